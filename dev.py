@@ -1,0 +1,94 @@
+"""Set up whatever is missing, then test, lint or benchmark. Needs only Python 3.10 or newer.
+
+python dev.py test [--all-versions] [--on STACK] [PYTEST ARGS]
+python dev.py lint
+python dev.py bench [ARGS]            run `triton-winfix bench` on this machine
+python dev.py python STACK [ARGS]     run one of the lab's Pythons
+"""
+
+import argparse
+import os
+import shutil
+import subprocess
+import sys
+import venv
+from pathlib import Path
+
+PROJECT = Path(__file__).resolve().parent
+sys.path.insert(0, str(PROJECT / "tests"))
+
+from lab import stacks  # noqa: E402
+
+TOOLS = stacks.HOME / "tools"
+TOOL_PACKAGES = ["uv", "py-rattler==0.30.0", "ruff", "mypy", "twine"]
+TOOL_PACKAGES += ["filelock", "packaging", "portalocker", "rich", "wrapt"]  # for their types
+
+
+def enter_tools_environment():
+    """Run this script again in a private environment that holds the tools."""
+    if Path(sys.prefix).resolve() == TOOLS.resolve():
+        return
+    python, marker = stacks.venv_python(TOOLS), TOOLS / "packages.txt"
+    if not (python.exists() and marker.exists() and marker.read_text().split() == TOOL_PACKAGES):
+        print(f"Installing the tools in {TOOLS}", flush=True)
+        venv.create(TOOLS, with_pip=True, clear=True)
+        subprocess.run([python, "-m", "pip", "install", "-qq", *TOOL_PACKAGES], check=True)
+        marker.write_text("\n".join(TOOL_PACKAGES))
+    sys.exit(subprocess.call([python, __file__, *sys.argv[1:]]))
+
+
+def lint(_):
+    commands = [["ruff", "check", "."], ["ruff", "format", "--check", "."], ["mypy"]]
+    return max(subprocess.call([sys.executable, "-m", *command], cwd=PROJECT) for command in commands)
+
+
+def test(arguments):
+    from lab import build
+
+    parser = argparse.ArgumentParser(prog="dev.py test", allow_abbrev=False)
+    parser.add_argument("--all-versions", action="store_true", help="test every triton-windows from 3.1 on")
+    parser.add_argument("--on", action="append", choices=stacks.STACKS, help="run pytest on this stack only")
+    options, pytest_arguments = parser.parse_known_args(arguments)
+    if options.all_versions:
+        os.environ[stacks.ALL_VERSIONS] = "1"
+    build.prepare(stacks.for_tests())
+    runs = {name: [] for name in options.on} if options.on else stacks.test_runs()
+    failed = []
+    for name, selection in runs.items():
+        print(f"\n===== {name} =====", flush=True)
+        code = build.run_python(name, ["-m", "pytest", "-q", "-n2", *(pytest_arguments or selection)])
+        nothing_selected = code == 5 and pytest_arguments
+        if code and not nothing_selected:
+            failed.append(name)
+    return f"Tests failed on: {', '.join(failed)}" if failed else 0
+
+
+def bench(arguments):
+    from lab import build
+
+    folder = stacks.HOME / "bench"
+    python = stacks.venv_python(folder)
+    if not python.exists():
+        build.uv("venv", "--python", sys.executable, folder)
+    # torch's CUDA build is a download of gigabytes, of use only with a card.
+    torch = ["--torch-backend=auto", "torch"] if shutil.which("nvidia-smi") else []
+    wheel = f"{build.build_wheel()}[triton]"
+    build.uv("pip", "install", "--python", python, "--reinstall-package", "triton-winfix", wheel, "numpy", *torch)
+    return subprocess.call([python, "-m", "triton_winfix", "bench", *arguments])
+
+
+def python(arguments):
+    from lab import build
+
+    if not arguments or arguments[0] not in stacks.STACKS:
+        return f"Name a stack: {', '.join(stacks.STACKS)}"
+    build.prepare([arguments[0]])
+    return build.run_python(arguments[0], arguments[1:])
+
+
+if __name__ == "__main__":
+    commands = {command.__name__: command for command in (test, lint, bench, python)}
+    if len(sys.argv) < 2 or sys.argv[1] not in commands:
+        sys.exit(__doc__)
+    enter_tools_environment()
+    sys.exit(commands[sys.argv[1]](sys.argv[2:]))

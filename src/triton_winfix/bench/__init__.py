@@ -1,0 +1,1 @@
+"""The masked add kernel, stock beside patched."""

@@ -1,0 +1,57 @@
+# mypy: ignore-errors
+"""The kernel that the benchmark times and the doctor runs as its proof. Importing this imports Triton."""
+
+import inspect
+
+import triton
+import triton.language as tl
+
+BLOCK_SIZE = 256
+SIZES = (1024, 1000)  # the second is no multiple of the block, so the mask matters
+
+
+@triton.jit
+def add(x_ptr, y_ptr, out_ptr, n, BLOCK_SIZE: tl.constexpr):
+    offsets = tl.program_id(0) * BLOCK_SIZE + tl.arange(0, BLOCK_SIZE)
+    mask = offsets < n
+    x = tl.load(x_ptr + offsets, mask=mask)
+    y = tl.load(y_ptr + offsets, mask=mask)
+    tl.store(out_ptr + offsets, x + y, mask=mask)
+
+
+def launch(x, y, out) -> None:
+    add[(triton.cdiv(x.numel(), BLOCK_SIZE),)](x, y, out, x.numel(), BLOCK_SIZE=BLOCK_SIZE)
+
+
+def gives_right_values(device: str) -> bool:
+    import torch
+
+    for size in SIZES:
+        x, y = torch.rand(size, device=device), torch.rand(size, device=device)
+        out = torch.full((size + BLOCK_SIZE,), -1.0, device=device)
+        launch(x, y, out)
+        if not torch.equal(out[:size], x + y) or not bool((out[size:] == -1).all()):
+            return False
+    return True
+
+
+def compile_without_gpu() -> None:
+    from triton.backends.compiler import GPUTarget
+
+    signature = {"x_ptr": "*fp32", "y_ptr": "*fp32", "out_ptr": "*fp32", "n": "i32"}
+    if "constexprs" in inspect.signature(triton.compiler.ASTSource).parameters:
+        signature["BLOCK_SIZE"] = "constexpr"
+    source = triton.compiler.ASTSource(add, signature, {"BLOCK_SIZE": BLOCK_SIZE})
+    triton.compile(source, target=GPUTarget("cuda", 90, 32))
+
+
+def gpu() -> tuple[str, str] | None:
+    """The device that torch can use, and its name."""
+    try:
+        import torch
+    except ImportError:
+        return None
+    for device in ("cuda", "xpu"):
+        if hasattr(torch, device) and getattr(torch, device).is_available():
+            return device, getattr(torch, device).get_device_name()
+    return None

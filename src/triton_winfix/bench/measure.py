@@ -1,0 +1,91 @@
+"""Runs the two sides in turn, each in fresh processes with a cache of its own, and sums up."""
+
+from __future__ import annotations
+
+import json
+import os
+import platform
+import statistics
+from collections.abc import Callable
+from typing import Any
+
+from .. import settings
+from ..fs.folders import scratch_folder
+from ..toolchain import programs
+
+SIDES = ("stock", "patched")
+MEASURES = ("import", "cold", "warm", "steady")
+_WORKER = os.path.join(os.path.dirname(__file__), "worker.py")
+
+
+class WorkerFailed(Exception):
+    pass
+
+
+def measure(rounds: int, step: Callable[[str], None]) -> dict[str, Any]:
+    """The benchmark's document. Calls `step` before each of its 2 * rounds + 3 steps."""
+    samples: dict[str, dict[str, list[float]]] = {side: {name: [] for name in MEASURES} for side in SIDES}
+    right: dict[str, bool | None] = dict.fromkeys(SIDES)
+    errors: dict[str, str] = {}
+    step("looking for a GPU")
+    machine = _work("patched", "look")
+    mode = "launch" if machine["gpu"] else "compile"
+    # Round 0 is not counted: it fills the bytecode and disk caches. The sides take turns to go first.
+    for index in range(rounds + 1):
+        for side in SIDES[:: 1 if index % 2 else -1]:
+            step(f"{side}, round {index} of {rounds}" if index else f"{side}, warming up")
+            if side in errors:
+                continue
+            try:
+                with scratch_folder() as cache:
+                    runs = [_work(side, mode, TRITON_CACHE_DIR=cache) for _ in range(2 if index else 1)]
+                if not index and not machine["gpu"] and machine["torch"]:
+                    runs.append(_work(side, "interpret", TRITON_INTERPRET="1"))
+            except WorkerFailed as error:
+                errors[side] = str(error)
+                continue
+            if verdicts := [run["right"] for run in runs if "right" in run]:
+                right[side] = all(verdicts) and right[side] is not False
+            if index:
+                samples[side]["cold"].append(runs[0]["first"])
+                samples[side]["warm"].append(runs[1]["first"])
+                samples[side]["import"] += [run["import"] for run in runs]
+                samples[side]["steady"] += [run["steady"] for run in runs if "steady" in run]
+    return {
+        "schema": 1,
+        "system": platform.platform(),
+        "python": platform.python_version(),
+        "triton": machine["triton"],
+        "gpu": machine["gpu"],
+        "rounds": rounds,
+        "seconds": {name: _compare({side: samples[side][name] for side in SIDES}) for name in MEASURES},
+        "values_right": right,
+        "errors": errors,
+        "not_measured": _not_measured(machine),
+    }
+
+
+def _work(side: str, mode: str, **variables: str) -> dict[str, Any]:
+    dropped = ("PYTHONDONTWRITEBYTECODE", "TRITON_INTERPRET", "TRITON_ALWAYS_COMPILE")
+    env = {name: value for name, value in os.environ.items() if name not in dropped}
+    env.update(variables, **{settings.SWITCH: "0" if side == "stock" else "", settings.PORTABLE: "1"})
+    code, output = programs.run([*programs.this_python(), _WORKER, mode], env=env, timeout=600)
+    results = [line for line in output.splitlines() if line.startswith('{"import"')]
+    if code or not results:
+        raise WorkerFailed(programs.last_error(output) or f"exit status {code}")
+    return json.loads(results[-1])  # type: ignore[no-any-return]
+
+
+def _compare(samples: dict[str, list[float]]) -> dict[str, Any]:
+    row: dict[str, Any] = {
+        side: {"median": statistics.median(values), "min": min(values), "max": max(values)} if values else None
+        for side, values in samples.items()
+    }
+    return {**row, "ratio": row["patched"]["median"] / row["stock"]["median"] if all(row.values()) else None}
+
+
+def _not_measured(machine: dict[str, Any]) -> list[str]:
+    if machine["gpu"]:
+        return []
+    notes = ["No GPU that torch can use: the kernel was compiled for sm_90 and not launched, so no launch was timed."]
+    return notes if machine["torch"] else [*notes, "torch is not installed, so the values were not checked."]

@@ -1,0 +1,45 @@
+"""Where the caches are."""
+
+from __future__ import annotations
+
+import hashlib
+import os
+
+from ..fs import paths
+from ..fs.folders import private_path
+from ..messages import warn_once
+
+LOCKS_FOLDER = ".winfix-locks"
+
+
+def folder_setting(variable: str) -> str | None:
+    """The folder that `variable` names. A value that cannot be a path is read as it was meant, with a warning."""
+    typed = os.environ.get(variable, "")
+    if not typed.strip():
+        return None
+    if paths.is_well_formed(typed):
+        return typed.strip()
+    for meant in paths.as_meant(typed):
+        if paths.is_well_formed(meant):
+            warn_once(f"{variable} is {typed}, which Windows does not accept as a path. Using {meant}.")
+            return meant
+    return typed
+
+
+def triton_root(kind: str = "cache") -> str:
+    """Never remember this: inductor sets TRITON_CACHE_DIR while the program runs."""
+    if folder := folder_setting(f"TRITON_{kind.upper()}_DIR"):
+        return folder
+    return os.path.join(folder_setting("TRITON_HOME") or os.path.expanduser("~"), ".triton", kind)
+
+
+def fallback_root(root: str) -> str:
+    """Stands in for `root` where that cannot be written. One for each root, so that a new cache starts empty."""
+    name = os.path.normcase(os.path.abspath(paths.plain(root)))
+    return private_path("fallback", hashlib.sha256(name.encode(errors="replace")).hexdigest()[:12])
+
+
+def lock_path(entry_folder: str) -> str:
+    """Not inside the entry, which inductor bundles whole, and not `<key>.lock`, which is inductor's own."""
+    root, key = os.path.split(entry_folder)
+    return os.path.join(root, LOCKS_FOLDER, key)

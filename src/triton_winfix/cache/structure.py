@@ -1,0 +1,110 @@
+"""Judges a file that has no checksum, because stock Triton wrote it, by its structure.
+
+A wrong "damaged" costs one rebuild, after which the file has a checksum. A wrong "intact" is a crash. So be strict.
+"""
+
+from __future__ import annotations
+
+import json
+import os
+import re
+import struct
+from typing import Any
+
+from ..fs import pe
+
+LARGEST_JSON = 16 * 2**20
+LARGEST_FILE = 512 * 2**20
+AUTOTUNE_SUFFIX = ".autotune.json"
+
+_ZEROED_SECTOR = bytes(512)
+
+
+def size_limit(name: str) -> int:
+    return LARGEST_JSON if name.endswith(".json") else LARGEST_FILE
+
+
+def parse_json(data: bytes) -> Any:
+    """Raises ValueError, however the document is bad."""
+    try:
+        return json.loads(data)
+    except RecursionError:
+        raise ValueError("nested too deeply") from None
+
+
+def is_known(name: str) -> bool:
+    return os.path.splitext(name)[1] in _CHECKS
+
+
+def is_intact(name: str, data: bytes) -> bool:
+    """A kind of file that we do not know is taken as it is."""
+    check = _autotune_result if name.endswith(AUTOTUNE_SUFFIX) else _CHECKS.get(os.path.splitext(name)[1])
+    try:
+        return check is None or check(data)
+    except (ValueError, TypeError, LookupError, OverflowError, struct.error):
+        return False
+
+
+def _json(data: bytes) -> bool:
+    parse_json(data)
+    return True
+
+
+def _autotune_result(data: bytes) -> bool:
+    results = parse_json(data)["configs_timings"]
+    return bool(results) and all(isinstance(config["kwargs"], dict) and time is not None for config, time in results)
+
+
+def _elf(data: bytes) -> bool:
+    if data[:5] != b"\x7fELF\x02":
+        return False
+    segments_at, sections_at, segments, sections, names = struct.unpack_from("<QQ8xH2xHH", data, 0x20)
+    no_bits, executable, string_table = 8, 4, 3
+    headers = [struct.unpack_from("<4xIQ8xQQ24x", data, sections_at + 64 * index) for index in range(sections)]
+    for kind, flags, start, size in headers[1:]:
+        if not kind or (kind < no_bits and start + size > len(data)):
+            return False
+        if (flags & executable or kind == string_table) and _ZEROED_SECTOR in data[start : start + size]:
+            return False
+    # A cubin ends with its program headers, so this is what a zero-filled tail takes first.
+    kinds = [struct.unpack_from("<I52x", data, segments_at + 56 * index)[0] for index in range(segments)]
+    return all(kinds) and bool(headers[names][0] == string_table)
+
+
+def _windows_library(data: bytes) -> bool:
+    image = pe.Image(data)
+    return bool(image.imports() or image.exports()) and not any(_ZEROED_SECTOR in code for code in image.code())
+
+
+def _text(data: bytes) -> bool:
+    return bool(data.strip()) and b"\0" not in data
+
+
+def _braced_text(data: bytes) -> bool:
+    return _text(data) and data.count(b"{") == data.count(b"}") > 0
+
+
+def _defines_all(data: bytes, label: bytes) -> bool:
+    """Locations and metadata are defined after the last brace, where a cut would go unnoticed."""
+    defined = set(re.findall(rb"\n(%s) = [^\n]*[)}\]\"]\r?(?=\n|\Z)" % label, b"\n" + data))
+    return defined.issuperset(re.findall(label + rb"\b", data))
+
+
+def _mlir(data: bytes) -> bool:
+    return _braced_text(data) and _defines_all(data, rb"#loc\d*")
+
+
+def _llvm(data: bytes) -> bool:
+    return _braced_text(data) and b"\n!0 = " in data and _defines_all(data, rb"!\d+")
+
+
+_CHECKS = {
+    ".json": _json,
+    **dict.fromkeys((".cubin", ".hsaco", ".so"), _elf),
+    **dict.fromkeys((".pyd", ".dll"), _windows_library),
+    **dict.fromkeys((".source", ".ttir", ".ttgir", ".glir"), _mlir),
+    ".llir": _llvm,
+    ".ptx": _braced_text,
+    ".amdgcn": _text,
+    ".spv": lambda data: data[:4] == b"\x03\x02\x23\x07" and len(data) % 4 == 0 and any(data[-4:]),
+}

@@ -1,0 +1,22 @@
+"""The `triton-winfix` command. Exit status: 0 fine, 1 a failure was found, 2 misuse."""
+
+from __future__ import annotations
+
+import argparse
+import sys
+
+from .. import __version__
+from . import bench
+
+
+def main() -> int:
+    parser = argparse.ArgumentParser(prog="triton-winfix", description="Makes Triton dependable on Windows.")
+    parser.add_argument("--version", action="version", version=f"%(prog)s {__version__}")
+    commands = parser.add_subparsers(title="commands", metavar="COMMAND", required=True)
+    for module in (bench,):
+        module.add_to(commands)
+    arguments = parser.parse_args(sys.argv[1:] or ["--help"])
+    try:
+        return arguments.run(arguments)  # type: ignore[no-any-return]
+    except KeyboardInterrupt:
+        return 130

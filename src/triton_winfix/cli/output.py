@@ -1,0 +1,64 @@
+"""Printing that survives any console's code page, and a pipe."""
+
+from __future__ import annotations
+
+import contextlib
+import json
+import sys
+import time
+from collections.abc import Callable, Iterator
+from typing import Any, TextIO
+
+
+def say(text: str = "", stream: TextIO | None = None) -> None:
+    stream = stream or sys.stdout
+    encoding = stream.encoding or "ascii"
+    print(text.encode(encoding, "backslashreplace").decode(encoding), file=stream, flush=True)
+
+
+def complain(text: str) -> None:
+    say(text, sys.stderr)
+
+
+def print_json(document: dict[str, Any]) -> None:
+    say(json.dumps(document, indent=2))
+
+
+def print_table(headings: list[str], rows: list[list[str]]) -> None:
+    from rich import box
+    from rich.console import Console
+    from rich.table import Table
+
+    table = Table(box=box.ASCII2, show_edge=False, pad_edge=False)
+    for index, heading in enumerate(headings):
+        table.add_column(heading, justify="right" if index else "left", overflow="fold")
+    for row in rows:
+        table.add_row(*row)
+    console = Console(markup=False, emoji=False, highlight=False, color_system=None, width=None if sys.stdout.isatty() else 400)
+    with console.capture() as captured:
+        console.print(table)
+    say("\n".join(line.rstrip() for line in captured.get().splitlines()))
+
+
+@contextlib.contextmanager
+def progress(total: int | None = None) -> Iterator[Callable[[str], None]]:
+    """Yields a function to call at each step. Shows a bar on a terminal, and elsewhere a line every two seconds."""
+    done, shown = 0, time.monotonic()
+
+    def line(description: str) -> None:
+        nonlocal done, shown
+        done += 1
+        if time.monotonic() - shown > 2:
+            shown = time.monotonic()
+            complain(f"[{done}{f'/{total}' if total else ''}] {description}")
+
+    if not sys.stderr.isatty():
+        yield line
+        return
+    from rich.console import Console
+    from rich.progress import BarColumn, MofNCompleteColumn, Progress, TextColumn
+
+    columns = BarColumn(), MofNCompleteColumn(), TextColumn("{task.description}", markup=False)
+    with Progress(*columns, console=Console(stderr=True), transient=True) as bar:
+        task = bar.add_task("", total=total)
+        yield lambda description: bar.update(task, advance=1, description=description)

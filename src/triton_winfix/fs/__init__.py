@@ -1,0 +1,1 @@
+"""Files that other programs hold, locks, and Windows paths. Knows nothing of Triton."""

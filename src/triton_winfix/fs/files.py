@@ -1,0 +1,160 @@
+"""Read, write and delete, each of which waits out a program that holds the file."""
+
+from __future__ import annotations
+
+import contextlib
+import errno
+import io
+import locale
+import os
+import stat
+from collections.abc import Callable
+from typing import IO, Any
+
+from .. import settings
+from ..messages import log
+from .paths import extended
+from .retry import ACCESS_DENIED, is_busy, retry
+
+TEMP_PREFIX = "tmp.winfix_"
+LIBRARY_SUFFIXES = (".pyd", ".dll", ".so")
+_CLEAN_UP_SECONDS = 2.0
+
+
+def open_file(path: Any, *args: Any, **kwargs: Any) -> IO[Any]:
+    """The built-in `open`, with patience and long paths."""
+    if isinstance(path, int):
+        return open(path, *args, **kwargs)  # type: ignore[no-any-return]
+    name = extended(os.fsdecode(path))
+    return retry(lambda: open(name, *args, **kwargs), name, hopeless=lambda: _never_opens(name))  # noqa: SIM115
+
+
+def read(path: str, limit: int | None = None) -> bytes:
+    """The file's bytes. A file of over `limit` bytes raises OSError, unread."""
+
+    def attempt() -> bytes:
+        with open(name, "rb", buffering=0) as file:
+            if limit is not None and os.fstat(file.fileno()).st_size > limit:
+                raise OSError(errno.EFBIG, f"larger than {limit} bytes", path)
+            return file.readall()
+
+    name = extended(path)
+    return retry(attempt, path, hopeless=lambda: _never_opens(name))
+
+
+def encode_text(text: str, encoding: str | None = None) -> bytes:
+    """What `open(path, "w")` would write, except that what the locale cannot spell is escaped, and no error."""
+    return text.replace("\n", os.linesep).encode(encoding or locale.getpreferredencoding(False), "backslashreplace")
+
+
+def decode_text(data: bytes) -> str:
+    """What `open(path)` would read, except that a file from a process with another locale is no error."""
+    return io.TextIOWrapper(io.BytesIO(data), locale.getpreferredencoding(False), "replace").read()
+
+
+def write_atomic(path: str, data: bytes, *, acceptable: Callable[[bytes], bool] = lambda _: False) -> None:
+    """Readers see the old file or the new one, never a part or none, and no temp file stays.
+
+    If the target cannot be replaced, but holds `data` or something else that is `acceptable`, that is a success.
+    """
+    path, temp = extended(path), _temp_beside(path)
+
+    def replace() -> None:
+        try:
+            os.replace(temp, path)
+        except OSError as error:
+            if is_busy(error) and (existing := _peek(path)) is not None and (existing == data or acceptable(existing)):
+                remove(temp)
+            elif _is_pinned(path, error):
+                aside = _temp_beside(path)
+                os.rename(path, aside)
+                remove_tree(aside, budget=0)
+                os.replace(temp, path)
+            else:
+                raise
+
+    for tries_left in reversed(range(5)):
+        try:
+            with open(temp, "xb") as file:
+                file.write(data)
+            return retry(replace, path, hopeless=lambda: _is_read_only(path))
+        except BaseException as error:
+            remove(temp)
+            if not (tries_left and isinstance(error, FileNotFoundError)):
+                raise
+        # The folder is new, or someone has just cleared the cache.
+        with contextlib.suppress(FileNotFoundError, FileExistsError):
+            os.makedirs(os.path.dirname(temp), exist_ok=True)
+
+
+def remove(path: str, budget: float = _CLEAN_UP_SECONDS) -> bool:
+    """Delete a file if that is possible. Failed clean-up is never worth an error."""
+    return _delete(os.remove, extended(path), budget)
+
+
+def remove_tree(path: str, budget: float = _CLEAN_UP_SECONDS) -> bool:
+    """Delete a file, or a folder with all that is in it, as far as that is possible. Links are not followed."""
+    path = extended(path)
+    try:
+        info = os.lstat(path)
+        if not stat.S_ISDIR(info.st_mode) or is_link(info):
+            return remove(path, budget)
+        emptied = [remove_tree(os.path.join(path, name), budget) for name in os.listdir(path)]
+    except OSError as error:
+        return isinstance(error, FileNotFoundError)
+    return all(emptied) and _delete(os.rmdir, path, budget)
+
+
+def is_link(info: os.stat_result) -> bool:
+    """A symbolic link or a junction. OneDrive's placeholders are reparse points too, but lead nowhere else."""
+    name_surrogate = 0x20000000
+    return stat.S_ISLNK(info.st_mode) or bool(getattr(info, "st_reparse_tag", 0) & name_surrogate)
+
+
+def _delete(delete: Callable[[str], None], path: str, budget: float) -> bool:
+    budget = min(budget, settings.retry_seconds())
+    try:
+        retry(lambda: delete(path), path, hopeless=lambda: _is_read_only(path), budget=budget)
+    except FileNotFoundError:
+        pass
+    except OSError as error:
+        log.debug("triton_winfix: left %s behind: %s", path, error)
+        return False
+    return True
+
+
+def _temp_beside(path: str) -> str:
+    return extended(os.path.join(os.path.dirname(path), TEMP_PREFIX + os.urandom(6).hex()))
+
+
+def _peek(path: str) -> bytes | None:
+    with contextlib.suppress(OSError), open(path, "rb") as file:
+        return file.read()
+    return None
+
+
+def _is_pinned(path: str, error: OSError) -> bool:
+    """A loaded library, or a folder in the file's place: no wait replaces it, but it can be renamed."""
+    if os.path.isdir(path):
+        return True
+    denied = getattr(error, "winerror", None) == ACCESS_DENIED
+    return denied and path.endswith(LIBRARY_SUFFIXES) and _peek(path) is not None and not _is_read_only(path)
+
+
+def _is_read_only(path: str) -> bool:
+    return os.path.isfile(path) and not os.access(path, os.W_OK)
+
+
+def _never_opens(path: str) -> bool:
+    """open() reports a missing right like a sharing violation. Win32 tells them apart."""
+    if os.path.isdir(path):
+        return True
+    if settings.WINDOWS:
+        import _winapi
+
+        share_all = 7
+        try:
+            _winapi.CloseHandle(_winapi.CreateFile(path, _winapi.GENERIC_READ, share_all, 0, _winapi.OPEN_EXISTING, 0, 0))
+        except OSError as error:
+            return error.winerror == ACCESS_DENIED
+    return False

@@ -1,0 +1,56 @@
+"""Folders of our own choosing. They hold code that will be loaded, so each is private to the user."""
+
+from __future__ import annotations
+
+import contextlib
+import os
+import stat
+import sys
+import tempfile
+from collections.abc import Iterator
+
+from .files import remove_tree
+from .paths import extended, narrow
+
+
+def private_path(*names: str) -> str:
+    """Where we keep `names` for this user and machine. Nothing is created."""
+    if sys.platform == "win32":
+        base, default = os.environ.get("LOCALAPPDATA", ""), "~\\AppData\\Local"
+    else:
+        base, default = os.environ.get("XDG_CACHE_HOME", ""), "~/.cache"
+    return os.path.join(base if os.path.isabs(base) else os.path.expanduser(default), "triton_winfix", *names)
+
+
+def private_folder(*names: str) -> str:
+    """`private_path`, created. Raises OSError if that fails, or if someone else could write there."""
+    top = private_path()
+    if not os.path.isabs(top):
+        raise FileNotFoundError("this user has no home folder")
+    os.makedirs(extended(top), mode=0o700, exist_ok=True)
+    if sys.platform != "win32":
+        info = os.stat(top)
+        if info.st_uid != os.getuid() or info.st_mode & (stat.S_IWGRP | stat.S_IWOTH):
+            raise PermissionError(f"{top} is open to other users")
+    folder = private_path(*names)
+    if names:
+        os.makedirs(extended(folder), exist_ok=True)
+    return folder
+
+
+@contextlib.contextmanager
+def scratch_folder() -> Iterator[str]:
+    """A temporary folder, short enough to be a tool's working folder, whose removal never raises."""
+    folder = _make_scratch()
+    try:
+        yield folder
+    finally:
+        remove_tree(folder)
+
+
+def _make_scratch() -> str:
+    with contextlib.suppress(OSError):
+        temp = tempfile.gettempdir()
+        if parent := temp if len(temp) < 140 else narrow(temp):
+            return tempfile.mkdtemp(prefix="winfix_", dir=parent)
+    return tempfile.mkdtemp(prefix="winfix_", dir=private_folder("scratch"))

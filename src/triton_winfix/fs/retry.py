@@ -1,0 +1,74 @@
+"""Waiting for a file that another program holds."""
+
+from __future__ import annotations
+
+import errno
+import os
+import time
+from collections.abc import Callable
+from typing import Protocol, TypeVar
+
+from .. import settings
+from ..messages import explained
+
+T = TypeVar("T")
+
+ACCESS_DENIED, SHARING_VIOLATION, LOCK_VIOLATION = 5, 32, 33
+_FIRST_PAUSE, _LONGEST_PAUSE = 0.001, 0.1
+
+
+class Clock(Protocol):
+    def monotonic(self) -> float: ...
+    def sleep(self, seconds: float, /) -> None: ...
+
+
+def is_busy(error: OSError) -> bool:
+    """Whether `error` is one that passes when another program lets go of the file."""
+    if (winerror := getattr(error, "winerror", None)) is not None:
+        return winerror in (ACCESS_DENIED, SHARING_VIOLATION, LOCK_VIOLATION)
+    # open() goes through the C runtime, which turns all three into EACCES.
+    return error.errno in (errno.EBUSY, errno.ESTALE) or (settings.WINDOWS and error.errno == errno.EACCES)
+
+
+def retry(
+    operation: Callable[[], T],
+    path: str,
+    *,
+    hopeless: Callable[[], bool] = lambda: False,
+    budget: float | None = None,
+    clock: Clock = time,
+) -> T:
+    """Run `operation` until `path` is no longer busy, for at most `budget` seconds.
+
+    Windows words a lasting refusal like a passing one, so after each refusal `hopeless` is asked which it is.
+    """
+    started, pause = None, _FIRST_PAUSE
+    while True:
+        try:
+            result = operation()
+        except OSError as error:
+            if not is_busy(error) or hopeless():
+                raise
+            if started is None:
+                started = clock.monotonic()
+                budget = settings.retry_seconds() if budget is None else budget
+            waited = clock.monotonic() - started
+            if budget is None or waited >= budget:
+                raise explained(error, _still_held(path, waited)) from None
+            clock.sleep(min(pause, budget - waited))
+            # Not `random`, whose sequence belongs to the user's program.
+            pause = min(pause * (1 + os.urandom(1)[0] / 255), _LONGEST_PAUSE)
+        else:
+            if started is not None:
+                from . import counters
+
+                counters.add(retries=1, retry_seconds=clock.monotonic() - started)
+            return result
+
+
+def _still_held(path: str, waited: float) -> str:
+    return (
+        f"{path} was still refused after {waited:.1f} s. The likely holders are a virus scanner, a sync or backup "
+        "program such as OneDrive, the search indexer, or another Python that has the file open. Close that program "
+        f"or exclude the folder from it. To wait longer, set {settings.RETRY_SECONDS} to a number of seconds."
+    )

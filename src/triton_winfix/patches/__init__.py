@@ -1,0 +1,18 @@
+"""Every patch, as data. The files of this folder are the only ones that touch Triton's or torch's internals."""
+
+from ..patching import Patch
+
+
+def _patch(name: str, target: str, *, portable: bool = False) -> Patch:
+    return Patch(name, target, code=f"{__name__}.{name.replace('-', '_')}", portable=portable)
+
+
+# Where several wrap one function, the later wrapper is outside the earlier.
+CATALOGUE = (
+    _patch("cache-files", "triton", portable=True),
+    _patch("cache-root", "triton", portable=True),
+    _patch("read-back", "triton", portable=True),
+    _patch("helpers", "triton", portable=True),
+    _patch("build-once", "triton", portable=True),
+    _patch("compiler", "triton", portable=True),
+)

@@ -1,0 +1,34 @@
+"""What a patch is, and what can become of it."""
+
+from __future__ import annotations
+
+
+class Patch:
+    """Once the module `target` is imported, `apply(seams)` in the module `code` makes the changes.
+
+    A `portable` patch is not about Windows, and can be turned on elsewhere.
+    """
+
+    def __init__(self, name: str, target: str, code: str, *, portable: bool = False) -> None:
+        self.name, self.target, self.code, self.portable = name, target, code, portable
+
+
+class Status:
+    """`state` is "applied", "waiting", "not-needed", "disabled" or "failed"."""
+
+    def __init__(self, name: str, state: str, reason: str) -> None:
+        self.name, self.state, self.reason = name, state, reason
+
+    def __repr__(self) -> str:
+        return f"Status(name={self.name!r}, state={self.state!r}, reason={self.reason!r})"
+
+    def __eq__(self, other: object) -> bool:
+        return isinstance(other, Status) and vars(self) == vars(other)
+
+
+class NotNeeded(Exception):
+    """Raised by a patch when the installed version does not have the fault."""
+
+
+class SeamMoved(Exception):
+    """Raised when the code to be patched is not shaped as the patch expects."""

@@ -1,0 +1,70 @@
+"""Every environment variable of ours. Each is read when it is needed, so a program may set it in `os.environ`."""
+
+from __future__ import annotations
+
+import os
+import sys
+
+WINDOWS: bool = sys.platform == "win32"
+
+SWITCH = "TRITON_WINFIX"
+DISABLE = "TRITON_WINFIX_DISABLE"
+PORTABLE = "TRITON_WINFIX_PORTABLE"
+STRICT = "TRITON_WINFIX_STRICT"
+LOG = "TRITON_WINFIX_LOG"
+RETRY_SECONDS = "TRITON_WINFIX_RETRY_SECONDS"
+
+_YES = ("1", "true", "yes", "on", "y", "t", "enable", "enabled")
+_NO = ("0", "false", "no", "off", "n", "f", "disable", "disabled")
+
+
+def switched_off() -> bool:
+    return _flag(SWITCH) is False
+
+
+def portable() -> bool:
+    return _flag(PORTABLE) is True
+
+
+def strict() -> bool:
+    return _flag(STRICT) is True
+
+
+def disabled_patches() -> set[str]:
+    return set(_text(DISABLE).replace("_", "-").replace(";", " ").replace(",", " ").split())
+
+
+def log_level() -> str:
+    return _text(LOG).upper()
+
+
+def retry_seconds() -> float:
+    """How long one file operation waits for another program to let go."""
+    if text := _text(RETRY_SECONDS):
+        try:
+            if 0 <= (seconds := float(text.removesuffix("s").replace(",", "."))) <= 3600:
+                return seconds
+        except ValueError:
+            pass
+        _ignore(RETRY_SECONDS, "a number of seconds from 0 to 3600")
+    return 10.0
+
+
+def _text(name: str) -> str:
+    # cmd keeps the quotes of `set X="1"` and the space of `set X=1 && python`.
+    return os.environ.get(name, "").strip().strip("\"'").strip().lower()
+
+
+def _flag(name: str) -> bool | None:
+    text = _text(name)
+    if text in _YES or text in _NO:
+        return text in _YES
+    if text:
+        _ignore(name, "1 or 0")
+    return None
+
+
+def _ignore(name: str, expected: str) -> None:
+    from .messages import warn_once
+
+    warn_once(f"{name}={os.environ[name]} is ignored: it should be {expected}.")

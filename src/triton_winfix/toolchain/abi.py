@@ -1,0 +1,57 @@
+"""Whether a built helper fits the running Python."""
+
+from __future__ import annotations
+
+import ctypes
+import re
+import sys
+import sysconfig
+
+from .. import settings
+from ..fs import pe
+from . import headers
+
+FREE_THREADED = bool(sysconfig.get_config_var("Py_GIL_DISABLED"))
+LIBRARY = f"python{sys.version_info[0]}{sys.version_info[1]}{'t' if FREE_THREADED else ''}"
+_STABLE_LIBRARY = "python3t" if FREE_THREADED else "python3"
+_MACHINE = 0xAA64 if sysconfig.get_platform() == "win-arm64" else 0x8664
+
+
+def python_imports(library: bytes) -> dict[str, list[str]]:
+    return {dll: names for dll, names in pe.Image(library).imports().items() if re.match(r"python3\d*t?\.dll", dll)}
+
+
+def misfit(library: bytes, source: bytes) -> str | None:
+    """Proof, from its imports, that `library` was not built for this Python. It may load all the same."""
+    if not settings.WINDOWS:
+        return None
+    try:
+        if pe.Image(library).machine != _MACHINE:
+            return "it is built for another processor"
+        imports = python_imports(library)
+    except ValueError as error:
+        return f"it is damaged: {error}"
+    if others := imports.keys() - {f"{LIBRARY}.dll", f"{_STABLE_LIBRARY}.dll"}:
+        return f"it is linked to {min(others)}"
+    names = {name for names in imports.values() for name in names}
+    if missing := sorted(name for name in names if not hasattr(ctypes.pythonapi, name)):
+        return f"it needs {missing[0]}, which Python {headers.VERSION} does not have"
+    if sys.version_info < (3, 13) and "PyArg_ParseTuple" in names and re.search(rb'"\w*[szy]#\w*"', source):
+        return "it was built from the headers of Python 3.13 or later"
+    return None
+
+
+def doubt(source: bytes, *, name_has_abi: bool) -> str | None:
+    """A reason not to trust a helper of stock's, which says nothing of how it was built."""
+    if not name_has_abi and (FREE_THREADED or b"Py_LIMITED_API" not in source):
+        return "any Python may have built it"
+    if headers.version_in(headers.used_by_triton()) not in (None, headers.VERSION):
+        return headers.problem()
+    return None
+
+
+def dll_path() -> str:
+    """The running interpreter's DLL."""
+    import _winapi
+
+    return _winapi.GetModuleFileName(sys.dllhandle)

@@ -1,0 +1,101 @@
+"""The C compilers on this machine: first those that `CC` can mean, then the others."""
+
+from __future__ import annotations
+
+import os
+import re
+from collections.abc import Iterator
+from dataclasses import dataclass
+
+from .. import settings
+from ..fs import paths
+from . import bundled, msvc, programs
+
+_NAMES = ("cl", "clang-cl", "clang", "gcc", "tcc", "cc") if settings.WINDOWS else ("gcc", "clang", "cc", "tcc")
+
+
+@dataclass(frozen=True)
+class Compiler:
+    program: str
+    flags: tuple[str, ...] = ()
+
+    @property
+    def kind(self) -> str:
+        """One of "cl", "clang-cl", "clang", "tcc" and "gcc". A launcher such as ccache names it in its first flag."""
+        for word in (self.program, *self.flags[:1]):
+            if match := re.fullmatch(r"(?:.*-)??(cl|clang-cl|clang|tcc)(?:-[\d.]+)?(?:\.\w+)?", _base_name(word)):
+                return match[1]
+        return "gcc"
+
+    def __str__(self) -> str:
+        return " ".join((self.program, *self.flags))
+
+
+def meant_by(setting: str) -> list[Compiler]:
+    """The compilers that someone can have meant by typing `setting` into `CC`, the likeliest first."""
+    if program := _program(setting):
+        return [Compiler(program)]
+    found = list(_with_flags(setting))
+    for path in paths.as_meant(setting):
+        if program := _program(path) or _in_folder(path):
+            found.append(Compiler(program))
+    return list(dict.fromkeys(found))
+
+
+def what_is_wrong(setting: str) -> str | None:
+    """Why `setting` cannot be run as it stands, as Triton runs it."""
+    if _program(setting):
+        return None
+    if any(os.path.isdir(path) for path in paths.as_meant(setting)[:1]):
+        return "is a folder, not a program"
+    if meant := meant_by(setting):
+        return "has flags, but Triton takes it all for one path" if meant[0].flags else "is not just one program's path"
+    return "is not a program" if os.path.exists(setting) else "does not exist"
+
+
+def installed(backend: str) -> Iterator[Compiler]:
+    """Found one at a time, since asking for MSVC runs vswhere."""
+    # HIP's headers need a C++-aware compiler, which TinyCC is not.
+    if program := bundled.rocm_clang() if backend == "amd" else bundled.tinycc():
+        yield Compiler(program)
+    yield from (Compiler(tools.cl) for tools in msvc.installations())
+    for name in _NAMES:
+        if (program := programs.find(name)) and not (backend == "amd" and name == "tcc"):
+            yield Compiler(program)
+    llvm = os.path.join(os.environ.get("ProgramFiles", ""), "LLVM", "bin")  # its installer leaves PATH alone
+    if settings.WINDOWS and (program := programs.find("clang", [llvm])):
+        yield Compiler(program)
+
+
+def _with_flags(setting: str) -> Iterator[Compiler]:
+    """The program's path may hold spaces and have no quotes, so each split is tried."""
+    text = setting.strip().rstrip(";")
+    for unquoted in dict.fromkeys((text, text[1:-1] if text[:1] in ("'", '"') and text[-1:] == text[:1] else text)):
+        words = re.findall(r'(?:"[^"]*"|[^\s"])+', unquoted)[:64]
+        for split in range(1, len(words)):
+            flags = tuple(word.replace('"', "") for word in words[split:])
+            meant = paths.as_meant(" ".join(words[:split]))
+            if len(meant) == 1 and (program := _program(meant[0])) and not _is_second_compiler(program, flags[0]):
+                yield Compiler(program, flags)
+
+
+def _is_second_compiler(program: str, word: str) -> bool:
+    is_compiler = _base_name(program).removesuffix(".exe") in _NAMES
+    return word.startswith(";") or (is_compiler and bool(re.match(r"[A-Za-z]:[\\/]", word)))
+
+
+def _program(text: str) -> str | None:
+    if not text.strip() or not paths.is_well_formed(text) or "\0" in text:
+        return None
+    return programs.at(os.path.abspath(text)) if os.path.dirname(text) else programs.find(text)
+
+
+def _in_folder(folder: str) -> str | None:
+    if not os.path.isabs(folder) or not os.path.isdir(folder):
+        return None
+    found = (programs.find(name, [folder, os.path.join(folder, "bin")]) for name in _NAMES)
+    return next(filter(None, found), None) or next((tools.cl for tools in msvc.near(folder)), None)
+
+
+def _base_name(word: str) -> str:
+    return re.split(r"[\\/]", word)[-1].lower()

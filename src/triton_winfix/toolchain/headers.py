@@ -1,0 +1,77 @@
+"""Which Python headers fit the running interpreter."""
+
+from __future__ import annotations
+
+import os
+import re
+import sys
+import sysconfig
+
+from .. import settings
+from ..fs import files
+from ..messages import command
+
+# Our own Python.h, for interpreters that have none. tests/toolchain/test_own_header.py proves it for these versions.
+OWN = os.path.join(os.path.dirname(__file__), "include")
+PROVEN = ((3, 10), (3, 11), (3, 12), (3, 13), (3, 14))
+
+VERSION = f"{sys.version_info[0]}.{sys.version_info[1]}"
+
+
+def used_by_triton() -> str:
+    scheme = sysconfig.get_default_scheme()
+    return sysconfig.get_path("include", "posix_prefix" if scheme == "posix_local" else scheme)
+
+
+def version_in(folder: str) -> str | None:
+    """The version of Python whose headers are in `folder`."""
+    try:
+        text = files.read(os.path.join(folder, "patchlevel.h"), limit=2**20).decode("latin-1")
+    except OSError:
+        return None
+    numbers = [re.search(rf"#\s*define\s+PY_{part}_VERSION\s+(\d+)", text) for part in ("MAJOR", "MINOR")]
+    whole = all(numbers) and os.path.isfile(os.path.join(folder, "Python.h"))
+    return ".".join(number[1] for number in numbers if number) if whole else None
+
+
+def problem() -> str | None:
+    """What is wrong with the headers that Triton would use."""
+    folder = used_by_triton()
+    if (found := version_in(folder)) == VERSION:
+        return None
+    return f"{folder} holds the headers of Python {found}, not {VERSION}" if found else f"{folder} has no Python headers"
+
+
+def usable() -> list[str]:
+    """The folders to try: this interpreter's, its base install's, and then ours."""
+    folders = [used_by_triton(), *(os.path.join(root, "include") for root in roots())]
+    matching = [folder for folder in folders if version_in(folder) == VERSION]
+    distinct = {os.path.normcase(folder): folder for folder in matching}
+    return [*distinct.values(), *([] if why_not_ours() else [OWN])]
+
+
+def roots() -> list[str]:
+    executables = (sys.executable, getattr(sys, "_base_executable", ""))
+    return list(dict.fromkeys((sys.prefix, sys.base_prefix, *(os.path.dirname(path) for path in executables if path))))
+
+
+def why_not_ours() -> str | None:
+    if sysconfig.get_platform() != "win-amd64" or sys.implementation.name != "cpython":
+        return "this platform"
+    if sysconfig.get_config_var("Py_GIL_DISABLED") or hasattr(sys, "gettotalrefcount"):
+        return "a free-threaded or debug Python"
+    return None if sys.version_info[:2] in PROVEN else f"Python {VERSION}"
+
+
+def declared_in_ours() -> set[str]:
+    with open(os.path.join(OWN, "Python.h"), encoding="ascii") as header:
+        return set(re.findall(r"^WINFIX_API .*?(\w+)(?:\(|;)", header.read(), re.MULTILINE))
+
+
+def cure() -> str:
+    if not settings.WINDOWS:
+        return f"Install the headers of Python {VERSION}, for example: {command('sudo', 'apt', 'install', f'python{VERSION}-dev')}"
+    return (
+        f"Install Python {VERSION} (winget install Python.Python.{VERSION}), then copy its `include` and `libs` "
+        f"folders into {os.path.dirname(used_by_triton())}, in place of any that are there."
+    )

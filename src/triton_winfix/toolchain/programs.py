@@ -1,0 +1,90 @@
+"""Finding programs, running them, and reading what they say."""
+
+from __future__ import annotations
+
+import codecs
+import contextlib
+import itertools
+import locale
+import os
+import subprocess
+import sys
+from collections.abc import Iterable, Mapping
+from typing import NamedTuple
+
+from .. import settings
+
+
+class Outcome(NamedTuple):
+    code: int
+    output: str
+
+
+def find(name: str, folders: Iterable[str] | None = None) -> str | None:
+    """A program in `folders`, or on PATH. Unlike shutil.which, this never looks in the current directory."""
+    if folders is None:
+        folders = (folder.strip().strip('"') for folder in os.environ.get("PATH", "").split(os.pathsep))
+    return next((found for folder in folders if os.path.isabs(folder) and (found := at(os.path.join(folder, name)))), None)
+
+
+def at(path: str) -> str | None:
+    """The program at `path`, whose extension may be left out."""
+    if not settings.WINDOWS:
+        return path if os.path.isfile(path) and os.access(path, os.X_OK) else None
+    extensions = (".exe", ".bat", ".cmd")
+    names = [path] if path.lower().endswith(extensions) else [path + extension for extension in extensions]
+    return next((name for name in names if os.path.isfile(name)), None)
+
+
+def run(
+    command: list[str], *, cwd: str | None = None, env: Mapping[str, str] | None = None, timeout: float = 300
+) -> Outcome:
+    """A program that does not start, or does not end, is an outcome like any other."""
+    streams = {"stdin": subprocess.DEVNULL, "stdout": subprocess.PIPE, "stderr": subprocess.STDOUT}
+    try:
+        done = subprocess.run(command, cwd=cwd, env=env, timeout=timeout, **streams)  # type: ignore[call-overload]
+    except subprocess.TimeoutExpired:
+        return Outcome(-1, f"it did not finish in {timeout:.0f} s")
+    except (OSError, ValueError) as error:
+        return Outcome(-1, f"it does not start: {error}")
+    return Outcome(done.returncode, decode(done.stdout))
+
+
+def this_python() -> list[str]:
+    """This interpreter, with the options that decide what it can import. ComfyUI's portable build runs with -s."""
+    options = {"-s": sys.flags.no_user_site, "-E": sys.flags.ignore_environment}
+    return [sys.executable, *(option for option, is_set in options.items() if is_set)]
+
+
+def last_error(output: str) -> str:
+    """The exception at the end of a Python's output, without its traceback."""
+    lines = output.strip().splitlines()
+    frames = [index for index, line in enumerate(lines) if line.startswith('  File "')]
+    rest = lines[frames[-1] :] if frames else lines[-5:]
+    return "\n".join(itertools.dropwhile(lambda line: line.startswith(" "), rest))
+
+
+def decode(output: bytes) -> str:
+    """Tools write UTF-8, UTF-16, the console's code page or the system's, and do not say which."""
+    if output.startswith(codecs.BOM_UTF16_LE):
+        text = output.decode("utf-16", "replace")
+    else:
+        try:
+            text = output.decode("utf-8-sig")
+        except UnicodeDecodeError:
+            readings = []
+            for encoding in _legacy_encodings():
+                with contextlib.suppress(LookupError):
+                    readings.append(output.decode(encoding, "replace"))
+            # In the wrong code page, letters turn into box drawing and other symbols.
+            text = min(readings, key=lambda text: sum(not (c.isascii() or c.isalpha()) for c in text))
+    return text.replace("\r\n", "\n")
+
+
+def _legacy_encodings() -> list[str]:
+    if sys.platform != "win32":
+        return [locale.getpreferredencoding(False)]
+    import ctypes
+
+    kernel32 = ctypes.WinDLL("kernel32")
+    return [f"cp{page}" for page in (kernel32.GetConsoleOutputCP(), kernel32.GetOEMCP(), kernel32.GetACP())] + ["mbcs"]

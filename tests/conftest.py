@@ -1,0 +1,69 @@
+import json
+import os
+import shutil
+import sys
+
+import pytest
+from hypothesis import HealthCheck, settings
+
+from lab import stacks
+from lab.machine import Machine, build_stand_in
+
+settings.register_profile("quick", derandomize=True, database=None, deadline=None, max_examples=100, suppress_health_check=list(HealthCheck))
+settings.load_profile("quick")
+
+
+def _under_wine():
+    import ctypes
+
+    return stacks.WINDOWS and hasattr(ctypes.CDLL("ntdll"), "wine_get_version")
+
+
+def pytest_collection_modifyitems(config, items):
+    """Tests for another kind of machine are deselected, so that a skip always means something is amiss."""
+    here = {
+        "windows": stacks.WINDOWS,
+        "linux": sys.platform == "linux",
+        "native": stacks.WINDOWS and not _under_wine(),
+        "gpu": bool(shutil.which("nvidia-smi")) and "gpu" in config.option.markexpr,
+    }
+    elsewhere = [item for item in items if not all(here.get(mark.name, True) for mark in item.iter_markers())]
+    config.hook.pytest_deselected(items=elsewhere)
+    items[:] = [item for item in items if item not in elsewhere]
+
+
+@pytest.fixture(autouse=True)
+def private_folder(tmp_path, monkeypatch):
+    """No test touches the real user's counters, or depends on their settings."""
+    for variable in ("LOCALAPPDATA", "XDG_CACHE_HOME"):
+        monkeypatch.setenv(variable, str(tmp_path / "local"))
+    for variable in [name for name in os.environ if name.startswith("TRITON") or name in ("CC", "CXX")]:
+        monkeypatch.delenv(variable)
+    return tmp_path / "local" / "triton_winfix"
+
+
+@pytest.fixture(scope="session")
+def driver(tmp_path_factory):
+    return build_stand_in(tmp_path_factory.mktemp("driver"))
+
+
+@pytest.fixture
+def machine(tmp_path_factory, driver):
+    return Machine(tmp_path_factory.mktemp("m"), driver)
+
+
+@pytest.fixture(scope="session")
+def stock_cache(tmp_path_factory, driver):
+    """A cache that stock Triton has filled with the masked add kernel and its helper."""
+    machine = Machine(tmp_path_factory.mktemp("m"), driver)
+    machine.stock().launched()
+    return machine.cache
+
+
+@pytest.fixture
+def warm_machine(machine, stock_cache):
+    shutil.copytree(stock_cache, machine.cache)
+    group = machine.cached("__grp__add.json")
+    old, new = (json.dumps(str(folder))[1:-1] for folder in (stock_cache, machine.cache))
+    group.write_text(group.read_text().replace(old, new))
+    return machine

@@ -1,0 +1,107 @@
+"""Whatever CC holds."""
+
+import shutil
+
+import pytest
+
+from lab import stacks
+from lab.machine import compile_c, tinycc
+
+BUILD = "rig.use_stand_in()"
+GOOD = str(tinycc()) if stacks.WINDOWS else shutil.which("gcc")
+REMOVED = r"C:\Program Files\Microsoft Visual Studio\2019\Community\VC\Tools\MSVC\14.29.30133\bin\Hostx64\x64\cl.exe"
+
+
+@pytest.fixture
+def mine(machine):
+    """A compiler of the user's own, which is not the one that the shim would find by itself."""
+    folder = machine.folder / "my tools"
+    if stacks.WINDOWS:
+        return shutil.copytree(tinycc().parent, folder) / "tcc.exe"
+    folder.mkdir()
+    (folder / "gcc").symlink_to(GOOD)
+    return folder / "gcc"
+
+
+@pytest.mark.parametrize(
+    "typed",
+    [
+        "{folder}",
+        "{path};",
+        "{missing};{path}",
+        '"{path}"',
+        '"{path}" -DMINE=1',
+        pytest.param("{path}{path}", marks=pytest.mark.windows),
+    ],
+)
+def test_the_compiler_that_was_meant_is_used(machine, mine, typed):
+    env = {"CC": typed.format(path=mine, folder=mine.parent, missing=mine.with_name("gone"))}
+    machine.stock(env=env).failed("Error")
+    run = machine.shim(env=env).launched()
+    (warning,) = run.warnings
+    assert f"CC is {env['CC']}, which" in warning and f"Using {mine}" in warning
+    assert any(str(mine) in command and ("-DMINE=1" in command) == ("-D" in typed) for command in run.programs[1:])
+    assert (run.printed, run.stderr.strip(), machine.litter()) == ([], warning, [])
+
+
+@pytest.mark.parametrize(("typed", "warnings"), [("{temp}", 1), (" ", 0), (REMOVED, 1)], ids=["folder", "blank", "removed"])
+def test_with_no_compiler_in_it_the_next_is_used(machine, typed, warnings):
+    env = {"CC": typed.format(temp=machine.temp)}
+    machine.stock(env=env).failed("Error")
+    run = machine.shim("import os\nrig.launch()\nprint(os.environ['CC'])", env=env).launched()
+    assert (len(run.warnings), run.printed) == (warnings, [env["CC"]])
+    assert machine.stock(env=env).launched().builds == 0  # stock hits what we built
+
+
+def test_a_working_choice_is_left_alone(machine, mine):
+    stock = machine.stock(BUILD, env={"CC": mine, "TRITON_CACHE_DIR": machine.folder / "stock"}).ok()
+    run = machine.shim(BUILD, env={"CC": mine}).ok()
+    options = [[word for word in each.programs[-1].split() if "temp" not in word] for each in (stock, run)]
+    assert (options[0], run.builds, run.stderr) == (options[1], 1, "")
+
+
+@pytest.mark.parametrize(
+    "behaviour",
+    ["return 3;", "return 0;", 'for (; strcmp(*argv, "-o"); argv++); fputs("junk", fopen(argv[1], "w")); return 0;'],
+    ids=["fails", "writes nothing", "writes what does not load"],
+)
+def test_a_compiler_counts_only_if_its_module_loads(machine, behaviour):
+    source = f"#include <stdio.h>\n#include <string.h>\nint main(int argc, char **argv) {{ {behaviour} }}"
+    env = {"CC": compile_c(source, machine.folder / "broken" / "gcc.exe")}
+    machine.stock(env={**env, "TRITON_CACHE_DIR": machine.folder / "stock"}).failed("Error")
+    (warning,) = machine.shim(env=env).launched().warnings
+    assert "which fails" in warning
+    machine.shim(env={**env, "TRITON_CACHE_DIR": machine.folder / "strict", "TRITON_WINFIX_STRICT": "1"}).failed("gcc.exe")
+
+
+@pytest.mark.windows
+def test_half_a_developer_environment_is_ignored(machine):
+    env = {"VCINSTALLDIR": machine.temp}
+    machine.stock(env=env).failed("TypeError")
+    (warning,) = machine.shim(env=env).launched().warnings
+    assert "VCToolsVersion is not set" in warning
+
+
+def test_when_all_fail_one_error_lists_each_with_its_output_and_the_cure(machine, mine):
+    body = """
+        import pickle, subprocess
+        from triton.runtime.build import compile_module_from_src
+        try:
+            compile_module_from_src("#error this source is wrong", "wrong")
+        except subprocess.CalledProcessError as error:
+            print(pickle.loads(pickle.dumps(error)))
+    """
+    text = machine.shim(body, env={"CC": mine}).ok().stdout
+    assert f"- {mine} (Triton's choice): it ended with status 1" in text
+    assert f"- {GOOD}: it ended with status 1\n    command: {GOOD}" in text
+    assert text.count("this source is wrong") >= 2
+    assert "pip install" in text or "Install gcc" in text
+
+
+@pytest.mark.windows
+def test_no_program_is_taken_from_the_current_directory(machine):
+    for name in ("cl.exe", "gcc.exe", "clang.exe"):
+        compile_c("int main(void) { return 1; }", machine.folder / name)
+    body = "import triton\ntriton.runtime.build.compile_module_from_src('#error', 'wrong')"
+    run = machine.shim(body, env={"PATH": f".;;{machine.env['PATH']}"}).failed("No compiler could build")
+    assert all("tcc.exe" in command for command in run.programs if "-shared" in command or "/LD" in command)

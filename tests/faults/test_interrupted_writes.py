@@ -1,0 +1,44 @@
+"""A kill or a full disk at each step of writing an entry leaves a good entry or a miss."""
+
+KILLED_AT_EVERY_STEP = """
+    import os, shutil, sys, triton
+    from pathlib import Path
+    rig.use_stand_in()
+    cache, states = Path(os.environ["TRITON_CACHE_DIR"]), []
+
+    # A kill leaves on disk exactly what is there at that moment, so a copy before each call stands for one.
+    def copy_before_each_call(event, arguments):
+        global copying
+        if copying and event in ("open", "os.rename", "os.remove") and str(cache) in str(arguments[0]):
+            copying = False
+            state = {path: path.read_bytes() for path in cache.glob("*/*") if "lock" not in path.parent.name}
+            states.append({path: data for path, data in state.items() if "cuda_utils" not in path.name})
+            copying = True
+
+    def fresh_launch():
+        rig.add.device_caches.clear()
+        return rig.launch().asm["cubin"]
+
+    copying = True
+    sys.addaudithook(copy_before_each_call)
+    right = fresh_launch()
+    (cubin,) = cache.glob("*/add.cubin")
+    copying = False
+    cubin.write_bytes(b"")  # and again, over a damaged entry
+    copying = True
+    fresh_launch()
+    copying = False
+
+    shapes = {frozenset((path.name[:11], len(data)) for path, data in state.items()): state for state in states}
+    for state in shapes.values():
+        shutil.rmtree(cubin.parent)
+        cubin.parent.mkdir()
+        for path, data in state.items():
+            path.write_bytes(data)
+        assert fresh_launch() == right
+    print(len(shapes))
+"""
+
+
+def test_every_state_that_a_kill_can_leave_leads_to_the_right_kernel(machine):
+    assert int(machine.shim(KILLED_AT_EVERY_STEP).launched().printed[0]) >= 16

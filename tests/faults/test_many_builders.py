@@ -1,0 +1,68 @@
+"""Many processes and threads on one cache."""
+
+import pytest
+
+from lab.together import run_together
+
+FOUR_KERNELS = "for block in (32, 64, 128, 256): rig.launch(block)"
+# Stops in the middle of a compile, with the lock held.
+STUCK = """
+    import triton
+    rig.use_stand_in()
+    def stuck(*args, **kwargs):
+        print("compiling", flush=True)
+        input()
+        raise RuntimeError("the compile failed")
+    triton.compiler.ASTSource.make_ir = stuck
+    try:
+        rig.launch()
+    except RuntimeError:
+        print("failed", flush=True)
+        input()
+"""
+WAITER = """
+    from triton_winfix.fs import locks
+    locks.LONGEST_WAIT = {seconds}
+    inner = locks._take
+    def take(lock, seconds):
+        if seconds:
+            print("waiting", flush=True)
+        return inner(lock, seconds)
+    locks._take = take
+    rig.launch(128)
+    rig.launch()
+"""
+
+
+def test_six_cold_processes_compile_four_kernels_four_times(machine):
+    stock = run_together(machine, FOUR_KERNELS, 6, TRITON_WINFIX="0", TRITON_CACHE_DIR=machine.folder / "stock")
+    assert sum(run.compiles for run in stock) > 4
+    runs = [run.launched() for run in run_together(machine, FOUR_KERNELS, 6)]
+    assert (sum(run.compiles for run in runs), sum(run.builds for run in runs)) == (4, 1)
+    assert machine.counts()["waits"] > 0
+    assert machine.litter() == []
+
+
+def test_threads_compile_a_key_once(machine):
+    body = """
+        from concurrent.futures import ThreadPoolExecutor
+        rig.launch(64)
+        list(ThreadPoolExecutor(4).map(rig.launch, [256] * 4))
+    """
+    assert machine.shim(body).launched().compiles == 2
+
+
+@pytest.mark.parametrize("fate", ["killed", "fails", "hangs"])
+def test_a_holder_blocks_no_one_for_good(machine, fate):
+    holder = machine.start(STUCK)
+    assert holder.stdout.readline().strip() == b"compiling"
+    waiter = machine.start(WAITER.format(seconds=1 if fate == "hangs" else 600))
+    assert waiter.stdout.readline().strip() == b"waiting"
+    if fate == "killed":
+        holder.kill()
+    elif fate == "fails":
+        holder.stdin.write(b"\n")
+        holder.stdin.flush()
+    run = machine.finish(waiter).launched()
+    holder.kill()
+    assert (run.compiles, machine.counts()["waits"], "waits_given_up" in machine.counts()) == (2, 1, fate == "hangs")

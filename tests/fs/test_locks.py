@@ -1,0 +1,101 @@
+import _thread
+import errno
+import threading
+from concurrent.futures import ThreadPoolExecutor
+
+import filelock
+import pytest
+
+from triton_winfix.fs import counters, locks
+
+
+@pytest.fixture
+def path(tmp_path):
+    return str(tmp_path / "locks" / "key")
+
+
+def elsewhere(path, seconds):
+    """Take and release the lock on another thread."""
+
+    def take():
+        lock = locks.Lock(path)
+        lock.acquire(seconds)
+        lock.release()
+
+    with ThreadPoolExecutor() as pool:
+        pool.submit(take).result()
+
+
+def test_a_holder_that_hangs_is_given_up_on_and_other_keys_do_not_wait(path):
+    holder = locks.Lock(path)
+    holder.acquire(1)
+    elsewhere(path + "2", 60)
+    assert counters.totals() == {}
+    elsewhere(path, 0.1)
+    holder.release()
+    elsewhere(path, 60)
+    assert (counters.totals()["waits"], counters.totals()["waits_given_up"]) == (1, 1)
+
+
+def test_re_entry_neither_blocks_nor_releases(path):
+    outer, inner = locks.Lock(path), locks.Lock(path)
+    outer.acquire(60)
+    inner.acquire(60)
+    inner.release()
+    assert counters.totals() == {}
+    elsewhere(path, 0)
+    outer.release()
+    assert counters.totals()["waits_given_up"] == 1
+
+
+def test_ctrl_c_ends_a_wait(path):
+    holder = locks.Lock(path)
+    with ThreadPoolExecutor(1) as pool:
+        pool.submit(holder.acquire, 1).result()
+        threading.Timer(0.3, _thread.interrupt_main).start()
+        with pytest.raises(KeyboardInterrupt):
+            locks.Lock(path).acquire(60)
+        pool.submit(holder.release).result()
+
+
+@pytest.mark.parametrize("error", [NotImplementedError(), OSError(errno.ENOLCK, "no locks"), filelock.Timeout("busy")])
+def test_a_file_system_without_locks_causes_no_wait(path, monkeypatch, error):
+    waits = []
+
+    def acquire(self, timeout, **_):
+        waits.append(timeout)
+        raise error
+
+    monkeypatch.setattr(filelock.FileLock, "acquire", acquire)
+    locks.Lock(path).acquire(60)
+    assert set(waits) == {0}
+
+
+@pytest.mark.linux
+def test_a_forked_child_neither_keeps_nor_releases_its_parents_lock(machine):
+    run = machine.shim(
+        """
+        import fcntl, os, sys
+        from triton_winfix.fs import locks
+
+        def is_free():
+            with open("locks/key", "a") as file:
+                try:
+                    fcntl.flock(file, fcntl.LOCK_EX | fcntl.LOCK_NB)
+                except BlockingIOError:
+                    return False
+                return True
+
+        lock = locks.Lock("locks/key")
+        lock.acquire(1)
+        if not os.fork():
+            lock.release()
+            sys.exit()
+        os.wait()
+        print(is_free())
+        lock.release()
+        print(is_free())
+        """,
+        prelude="",
+    )
+    assert run.ok().printed == ["False", "True"]

@@ -1,0 +1,81 @@
+"""Build the stacks on this machine and keep them. Runs on the host, in dev.py's tools environment."""
+
+import asyncio
+import os
+import shutil
+import subprocess
+import sys
+from pathlib import Path
+
+from . import stacks, wine
+
+PROJECT = Path(__file__).resolve().parents[2]
+
+
+def uv(*arguments):
+    subprocess.run([sys.executable, "-m", "uv", "--quiet", *map(str, arguments)], check=True)
+
+
+def build_wheel():
+    dist = stacks.HOME / "dist"
+    shutil.rmtree(dist, ignore_errors=True)
+    uv("build", "--wheel", "--out-dir", dist, PROJECT)
+    return next(dist.glob("*.whl"))
+
+
+def prepare(names):
+    """Make each stack if it is missing or its recipe changed, and install a fresh wheel of the project in it."""
+    if not stacks.WINDOWS and any(stacks.STACKS[name].windows for name in names):
+        wine.prepare()
+    wheel = build_wheel()
+    for name in names:
+        stack, marker = stacks.STACKS[name], stacks.folder(name) / "recipe.txt"
+        if not marker.exists() or marker.read_text() != repr(stack):
+            print(f"Building the stack {name}", flush=True)
+            shutil.rmtree(stacks.folder(name), ignore_errors=True)
+            _install_python(stack, stacks.folder(name))
+            _install_packages(name, wheel, *stack.packages)
+            _install_packages(name, "--no-deps", wheel, *stack.without_dependencies)
+            marker.write_text(repr(stack))
+        _install_packages(name, "--no-deps", "--reinstall", wheel)
+
+
+def run_python(name, arguments):
+    environment = {**os.environ, "PYTHONIOENCODING": "utf-8"}
+    for variable in ("PYTHONDONTWRITEBYTECODE", "PYTHONPATH", "VIRTUAL_ENV"):
+        environment.pop(variable, None)
+    command = [str(stacks.python(name)), *arguments]
+    if stacks.STACKS[name].windows and not stacks.WINDOWS:
+        return wine.run(command, {**environment, "WINFIX_LAB": wine.windows_path(stacks.HOME)}, cwd=PROJECT)
+    return subprocess.call(command, env={**environment, "WINFIX_LAB": str(stacks.HOME)}, cwd=PROJECT)
+
+
+def _install_python(stack, folder):
+    """conda-forge has CPython with its headers and import libraries, for any platform from any platform."""
+    import rattler
+
+    system = ("__win", "10") if stack.windows else ("__glibc", "2.28")
+    virtual = rattler.GenericVirtualPackage(
+        rattler.PackageName(system[0]), rattler.Version(system[1]), rattler.BuildString("0")
+    )
+    platform = rattler.Platform("win-64") if stack.windows else rattler.Platform.current()
+    specs = [f"python={stack.python}", f"python_abi * *_cp{stack.python.replace('.', '')}", *stack.conda]
+
+    async def install():
+        platforms = [platform, "noarch"]
+        records = await rattler.solve(["conda-forge"], specs, platforms=platforms, virtual_packages=[virtual])
+        await rattler.install(records, folder, platform=platform, show_progress=False)
+
+    asyncio.run(install())
+    if stack.windows and not stacks.WINDOWS:
+        wine.adapt_python(folder)
+
+
+def _install_packages(name, *requirements):
+    stack = stacks.STACKS[name]
+    if stack.windows:
+        where = ["--python", sys.executable, "--python-platform", "x86_64-pc-windows-msvc"]
+        where += ["--python-version", stack.python, "--target", stacks.folder(name) / "Lib" / "site-packages"]
+    else:
+        where = ["--python", stacks.python(name)]
+    uv("pip", "install", "--only-binary", ":all:", *where, *requirements)

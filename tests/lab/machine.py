@@ -1,0 +1,152 @@
+"""A user's machine in a temporary folder: its own cache, temp and private folders, and programs to run on it."""
+
+import contextlib
+import json
+import os
+import shutil
+import subprocess
+import sys
+import tempfile
+import textwrap
+from dataclasses import dataclass
+from pathlib import Path
+
+from . import stacks
+
+LAB = Path(__file__).parent
+_NOT_INHERITED = ("TRITON", "_TRITON", "TORCHINDUCTOR", "CUDA_", "VCINSTALLDIR", "VCTOOLS", "WINDOWSSDK", "PYTEST")
+
+
+def tinycc():
+    return stacks.folder("3.8") / "Lib/site-packages/triton/runtime/tcc/tcc.exe"
+
+
+def compile_c(source, output, *options):
+    """Build a program, or with "-shared" a library, from the C text `source`."""
+    output.parent.mkdir(parents=True, exist_ok=True)
+    with tempfile.TemporaryDirectory() as folder:
+        Path(folder, "main.c").write_text(source)
+        compiler = [tinycc()] if stacks.WINDOWS else ["gcc", "-fPIC"]
+        done = subprocess.run([*compiler, "main.c", "-o", output.name, *options], cwd=folder, capture_output=True)
+        assert done.returncode == 0, done.stderr
+        shutil.copy(Path(folder, output.name), output)
+    return output
+
+
+def build_stand_in(folder):
+    name, options = ("nvcuda.dll", []) if stacks.WINDOWS else ("libcuda.so.1", ["-Wl,-soname,libcuda.so.1"])
+    library = compile_c((LAB / "stand_in.c").read_text(), folder / name, "-shared", *options)
+    if not stacks.WINDOWS:
+        shutil.copy(library, folder / "libcuda.so")
+    return library
+
+
+@dataclass
+class Run:
+    code: int
+    stdout: str
+    stderr: str
+
+    def __post_init__(self):
+        tallies = [json.loads(line[6:]) for line in self.stdout.splitlines() if line.startswith("TALLY ")]
+        self.tally = tallies[-1] if tallies else {}
+        self.printed = [line for line in self.stdout.splitlines() if not line.startswith("TALLY ")]
+        self.warnings = [line for line in self.stderr.splitlines() if line.startswith("triton_winfix:")]
+
+    def __getattr__(self, name):
+        if name in self.tally:
+            return self.tally[name]
+        raise AttributeError(f"the program left no tally of {name}:\n{self.stdout}\n{self.stderr}")
+
+    def ok(self):
+        assert self.code == 0, f"exit status {self.code}\n{self.stdout}\n{self.stderr}"
+        return self
+
+    def launched(self):
+        assert self.ok().launches > 0
+        return self
+
+    def failed(self, text=""):
+        assert self.code != 0, f"it was meant to fail\n{self.stdout}\n{self.stderr}"
+        assert text in self.stderr, self.stderr
+        return self
+
+
+class Machine:
+    def __init__(self, folder, driver, python=sys.executable):
+        self.folder, self.python = folder, [str(python)]
+        self.cache, self.temp, self.local, self.scripts = (folder / name for name in ("cache", "temp", "local", "work"))
+        self.temp.mkdir(parents=True)
+        self.env = {name: value for name, value in os.environ.items() if not name.upper().startswith(_NOT_INHERITED)}
+        self.env.update(
+            TRITON_CACHE_DIR=self.cache,
+            RIG_DRIVER=driver,
+            PYTHONIOENCODING="utf-8",
+            CC=None,
+            CXX=None,
+            **dict.fromkeys(("TEMP", "TMP", "TMPDIR"), self.temp),
+            **dict.fromkeys(("LOCALAPPDATA", "XDG_CACHE_HOME"), self.local),
+            **dict.fromkeys(("USERPROFILE", "HOME"), folder / "home"),
+        )
+        if stacks.WINDOWS:  # no compiler of the host's, unless a test brings one
+            self.env.update(PATH=os.path.join(os.environ["SYSTEMROOT"], "system32"))
+            self.env.update(dict.fromkeys(("PROGRAMFILES", "PROGRAMFILES(X86)", "PROGRAMW6432"), folder / "programs"))
+        else:
+            self.env.update(TRITON_WINFIX_PORTABLE="1", TRITON_LIBCUDA_PATH=driver.parent, LD_LIBRARY_PATH=driver.parent)
+        self._scripts = 0
+
+    def use(self, stack):
+        self.python = [str(stacks.python(stack))]
+        return self
+
+    def shim(self, body="rig.launch()", **options):
+        return self.finish(self.start(body, **options))
+
+    def stock(self, body="rig.launch()", env=(), **options):
+        run = self.shim(body, env={**dict(env), "TRITON_WINFIX": "0"}, **options)
+        assert set(run.tally.get("states", {}).values()) <= {"disabled"}
+        return run
+
+    def start(self, body="rig.launch()", *, prelude="import triton_winfix\nimport rig", env=()):
+        return self.spawn(self.script(f"{textwrap.dedent(prelude)}\n{textwrap.dedent(body)}"), env=env)
+
+    def script(self, text):
+        """A program's file, with the lab's helper modules beside it."""
+        if not (self.scripts / "rig.py").exists():
+            self.scripts.mkdir(parents=True, exist_ok=True)
+            for helper in ("rig.py", "windows_faults.py"):
+                shutil.copyfile(LAB / helper, self.scripts / helper)
+        self._scripts += 1
+        path = self.scripts / f"program{self._scripts}.py"
+        path.write_text(text, encoding="utf-8")
+        return path
+
+    def command(self, *arguments, **options):
+        """Run `triton-winfix` with these arguments."""
+        return self.finish(self.spawn("-m", "triton_winfix", *arguments, **options))
+
+    def spawn(self, *arguments, env=(), cwd=None):
+        merged = {name.upper() if stacks.WINDOWS else name: value for name, value in {**self.env, **dict(env)}.items()}
+        merged = {name: str(value) for name, value in merged.items() if value is not None}
+        pipes = dict.fromkeys(("stdin", "stdout", "stderr"), subprocess.PIPE)
+        return subprocess.Popen([*self.python, *map(str, arguments)], env=merged, cwd=cwd or self.folder, **pipes)
+
+    @staticmethod
+    def finish(process, typed=b"", timeout=420):
+        try:
+            stdout, stderr = process.communicate(typed, timeout=timeout)
+        finally:
+            process.kill()
+        return Run(process.returncode, *(text.decode(errors="replace").replace("\r\n", "\n") for text in (stdout, stderr)))
+
+    def cached(self, pattern):
+        (path,) = self.cache.glob(f"*/{pattern}")
+        return path
+
+    def counts(self):
+        with contextlib.suppress(FileNotFoundError):
+            return json.loads((self.local / "triton_winfix" / "counters.json").read_text())["counts"]
+        return {}
+
+    def litter(self):
+        return [*self.cache.glob("*/tmp.*"), *self.cache.glob("*/*.tmp.*"), *self.temp.iterdir()]

@@ -1,0 +1,86 @@
+"""Which Pythons and packages the lab holds, and where."""
+
+import os
+import sys
+from dataclasses import dataclass
+from pathlib import Path
+
+WINDOWS = sys.platform == "win32"
+HOME = Path(os.environ.get("WINFIX_LAB") or Path.home() / ".cache" / "triton-winfix-lab")
+ALL_VERSIONS = "WINFIX_LAB_ALL_VERSIONS"
+
+TRITON_WINDOWS = {
+    "3.1": "3.1.0.post17",
+    "3.2": "3.2.0.post21",
+    "3.3": "3.3.1.post21",
+    "3.4": "3.4.0.post21",
+    "3.5": "3.5.1.post24",
+    "3.6": "3.6.0.post26",
+    "3.7": "3.7.1.post27",
+    "3.8": "3.8.0.post29",
+}
+# One for each shape of the seams: backends outside sys.modules, a launcher per signature, the newest.
+EVERYDAY_VERSIONS = ["3.1", "3.4", "3.8"]
+PYTHONS = ["3.10", "3.11", "3.12", "3.13", "3.14"]
+PYTEST = ("pytest", "pytest-xdist", "hypothesis", "setuptools")
+LOWEST = ("filelock==3.12.0", "packaging==21.0", "pefile==2023.2.7", "portalocker==2.7.0", "rich==12.6.0", "wrapt==1.14.0")
+
+
+@dataclass(frozen=True)
+class Stack:
+    packages: tuple[str, ...]
+    python: str = "3.12"
+    windows: bool = True
+    without_dependencies: tuple[str, ...] = ()
+    conda: tuple[str, ...] = ()
+
+
+def _triton(version):
+    return f"triton-windows=={TRITON_WINDOWS[version]}"
+
+
+STACKS = {
+    # Triton 3.1 imports setuptools without declaring it.
+    **{version: Stack((_triton(version), "setuptools")) for version in TRITON_WINDOWS},
+    "3.8": Stack((_triton("3.8"), *PYTEST)),
+    "py3.10": Stack((_triton("3.8"), *PYTEST, *LOWEST), "3.10"),
+    "py3.11": Stack((_triton("3.8"),), "3.11"),
+    "py3.13": Stack((_triton("3.8"),), "3.13"),
+    "py3.14": Stack((_triton("3.8"), *PYTEST), "3.14"),
+    # liger-kernel asks for the distribution `triton`, which has no Windows wheel.
+    "torch-newest": Stack((_triton("3.8"), "torch==2.14.1", "numpy"), without_dependencies=("liger-kernel==0.8.7",)),
+    "mingw": Stack((), conda=("m2w64-gcc",)),
+    "torch-oldest": Stack((_triton("3.1"), "torch==2.4.1", "numpy<2", "setuptools")),
+    "torch-2.6": Stack((_triton("3.2"), "torch==2.6.0", "numpy", "setuptools")),
+    "newest": Stack(("triton-windows", *PYTEST)),
+    "linux": Stack(("triton==3.9.0", *PYTEST), windows=False),
+    "linux-3.6": Stack(("triton==3.6.0",), windows=False),
+    "linux-2.1": Stack(("triton==2.1.0", "setuptools"), "3.11", windows=False),
+}
+
+
+def triton_versions():
+    return list(TRITON_WINDOWS) if os.environ.get(ALL_VERSIONS) else EVERYDAY_VERSIONS
+
+
+def for_tests():
+    unused = {"newest", *TRITON_WINDOWS} - {*triton_versions()}
+    return [name for name, stack in STACKS.items() if name not in unused and (stack.windows or not WINDOWS)]
+
+
+def test_runs():
+    """The stacks that run pytest, each with the tests that it runs."""
+    runs = {"3.8": []}
+    return runs if WINDOWS else {"linux": [], **runs}
+
+
+def venv_python(folder):
+    return folder / ("Scripts/python.exe" if WINDOWS else "bin/python")
+
+
+def folder(name):
+    return HOME / "stacks" / name
+
+
+def python(name):
+    return folder(name) / ("python.exe" if STACKS[name].windows else "bin/python")

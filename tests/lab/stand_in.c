@@ -1,0 +1,73 @@
+/* A CUDA driver that runs nothing. It checks each cubin and counts launches, which carries Triton all the way. */
+#include <string.h>
+#ifdef _WIN32
+#include <windows.h>
+#define API __declspec(dllexport) int
+#else
+#define API int
+#define SetLastError(code)
+#endif
+
+enum { INVALID_IMAGE = 200, NOT_FOUND = 500, ILLEGAL_ADDRESS = 700 };
+static int launches, poisoned;
+
+API stand_in_launches(void) { return launches; }
+/* As after a wild store: the launch succeeded, and later calls fail. */
+API stand_in_poison(void) { return poisoned = ILLEGAL_ADDRESS; }
+
+static const unsigned char *section_table(const unsigned char *elf) { return elf + *(long long *)(elf + 0x28); }
+
+API cuModuleLoadData(const void **module, const unsigned char *elf) {
+  if (poisoned) return poisoned;
+  if (memcmp(elf, "\177ELF", 4)) return INVALID_IMAGE;
+  *module = elf;
+  return 0;
+}
+
+/* The cubin must hold a section for the kernel's code. */
+API cuModuleGetFunction(void **function, const unsigned char *elf, const char *name) {
+  const unsigned char *table = section_table(elf);
+  const char *names = (const char *)elf + *(long long *)(table + 64 * *(short *)(elf + 0x3e) + 0x18);
+  int i;
+  *function = &launches;
+  for (i = 0; i < *(short *)(elf + 0x3c); i++) {
+    const char *section = names + *(int *)(table + 64 * i);
+    if (!strncmp(section, ".text.", 6) && !strcmp(section + 6, name)) return 0;
+  }
+  return NOT_FOUND;
+}
+
+API cuDeviceGetAttribute(int *value, int attribute, int device) {
+  enum { WARP_SIZE = 10, MAJOR = 75, MINOR = 76 };
+  *value = attribute == WARP_SIZE ? 32 : attribute == MAJOR ? 9 : attribute == MINOR ? 0 : 232448;
+  return 0;
+}
+
+API cuGetErrorString(int code, const char **text) {
+  *text = code == ILLEGAL_ADDRESS ? "an illegal memory access was encountered" : "device kernel image is invalid";
+  return 0;
+}
+
+/* The launchers of Triton 3.4 to 3.6 read a stale Windows error after this call. */
+API cuPointerGetAttribute(long long *value, int attribute, long long pointer) { SetLastError(0); *value = pointer; return 0; }
+API cuFuncGetAttribute(int *value, int attribute, void *function) { *value = attribute == 0 ? 1024 : 0; return 0; }
+API cuLaunchKernel(void) { launches++; return 0; }
+API cuLaunchKernelEx(void) { launches++; return 0; }
+API cuDriverGetVersion(int *version) { *version = 13000; return 0; }
+API cuDeviceGetCount(int *count) { *count = 1; return 0; }
+API cuDeviceGet(int *device, int ordinal) { *device = ordinal; return 0; }
+API cuDeviceGetName(char *name, int size, int device) { strcpy(name, "Stand-in"); return 0; }
+API cuCtxGetDevice(int *device) { *device = 0; return 0; }
+API cuCtxGetCurrent(void **context) { *context = &launches; return 0; }
+API cuDevicePrimaryCtxRetain(void **context, int device) { *context = &launches; return 0; }
+API cuInit(void) { return 0; }
+API cuCtxSetCurrent(void) { return 0; }
+API cuCtxGetLimit(void) { return 0; }
+API cuCtxSetLimit(void) { return 0; }
+API cuFuncSetAttribute(void) { return 0; }
+API cuFuncSetCacheConfig(void) { return 0; }
+API cuModuleUnload(void) { return 0; }
+API cuOccupancyMaxActiveClusters(void) { return 0; }
+API cuTensorMapEncodeTiled(void) { return 0; }
+API cuTensorMapEncodeIm2col(void) { return 0; }
+API cuStreamIsCapturing(void *stream, int *status) { *status = 0; return 0; }

@@ -1,0 +1,77 @@
+"""Copied beside each program that the lab runs: what Windows does to a program, made to happen on demand."""
+
+import contextlib
+import errno
+import os
+import sys
+import threading
+import time
+
+
+@contextlib.contextmanager
+def held(path):
+    """Open `path` with no sharing, as a virus scanner does."""
+    import _winapi
+
+    handle = _winapi.CreateFile(str(path), _winapi.GENERIC_READ, 0, 0, _winapi.OPEN_EXISTING, 0, 0)
+    try:
+        yield
+    finally:
+        _winapi.CloseHandle(handle)
+
+
+def hold(path, seconds):
+    """Take `path` now if it can be taken, and let go of it later."""
+    stack = contextlib.ExitStack()
+    try:
+        stack.enter_context(held(path))
+    except OSError:
+        return False
+    timer = threading.Timer(seconds, stack.close)
+    timer.daemon = True
+    timer.start()
+    return True
+
+
+def scan(folders, seconds=0.4, until=lambda: False, pause=0.001):
+    """Hold each new file in `folders` once, as soon as its writer lets go. Meant to run in another process."""
+    seen = set()
+    while not until():
+        for parent, _, names in (step for folder in folders for step in os.walk(folder)):
+            for path in (os.path.join(parent, name) for name in names):
+                if path not in seen and hold(path, seconds):
+                    seen.add(path)
+        time.sleep(pause)
+    return len(seen)
+
+
+def scan_every_write(folders, seconds):
+    """A scanner that never loses the race: it takes each new file just before this process next touches it."""
+    seen, folders = set(), tuple(map(str, folders))
+
+    def hook(event, arguments):
+        if event in ("open", "os.rename", "os.remove") and isinstance(arguments[0], str | os.PathLike):
+            path = _plain(arguments[0])
+            if path.startswith(folders) and path not in seen and os.path.isfile(path) and hold(path, seconds):
+                seen.add(path)
+
+    sys.addaudithook(hook)
+
+
+def refuse_writes(folder, code=errno.EACCES, after=0):
+    """A read-only folder, or with ENOSPC a full disk. Wine enforces no ACL, and root ignores file modes."""
+    writes = 0
+
+    def hook(event, arguments):
+        nonlocal writes
+        creates = event == "open" and arguments[2] & (os.O_WRONLY | os.O_RDWR)
+        if (creates or event == "os.mkdir") and _plain(arguments[0]).startswith(str(folder)):
+            writes += 1
+            if writes > after and not (event == "os.mkdir" and os.path.isdir(arguments[0])):
+                raise OSError(code, os.strerror(code), arguments[0])
+
+    sys.addaudithook(hook)
+
+
+def _plain(path):
+    return str(path).removeprefix("\\\\?\\")

@@ -1,0 +1,71 @@
+"""Run Windows programs on a Linux host."""
+
+import os
+import select
+import shutil
+import subprocess
+import sys
+
+from . import stacks
+
+PREFIX = stacks.HOME / "wine"
+SETTINGS = {
+    "WINEPREFIX": str(PREFIX),
+    "WINEARCH": "win64",
+    "WINEDEBUG": "-all",
+    # numpy needs Microsoft's C runtime. No .NET or browser installer, and no debugger window after a crash.
+    "WINEDLLOVERRIDES": "ucrtbase=n,b;mscoree=;mshtml=;winedbg.exe=d",
+    "LANG": "C.UTF-8",  # or Wine cannot see non-ASCII file names
+    "LC_ALL": "C.UTF-8",
+    "KMP_AFFINITY": "disabled",  # torch's OpenMP asks for processor groups, which Wine lacks
+}
+
+
+def _loader():
+    return shutil.which("/usr/lib/wine/wine64") or shutil.which("wine64") or shutil.which("wine")
+
+
+def prepare():
+    if not (_loader() and shutil.which("gcc")):
+        if not shutil.which("apt-get"):
+            sys.exit("The tests need 64-bit Wine and gcc. Install them and run this again.")
+        print("Installing Wine and gcc", flush=True)
+        apt = ["apt-get", "-qq"] if os.geteuid() == 0 else ["sudo", "apt-get", "-qq"]
+        subprocess.run([*apt, "update"], check=True)
+        subprocess.run([*apt, "install", "-y", "--no-install-recommends", "wine", "wine64", "gcc", "libc6-dev"], check=True)
+    if not (PREFIX / "ready").exists():
+        for command in (["wineboot", "-i"], ["winecfg", "-v", "win10"]):
+            if run(command, os.environ):
+                sys.exit(f"Wine does not work here: `{' '.join(command)}` failed.")
+        (PREFIX / "ready").touch()
+
+
+def adapt_python(folder):
+    """Take out the two calls that Wine 8 lacks. Python has a fallback for each."""
+    (folder / "DLLs" / "_wmi.pyd").unlink(missing_ok=True)
+    (folder / "Lib" / "site-packages" / "wine.pth").write_text("import _winapi; vars(_winapi).pop('CopyFile2', None)\n")
+    for stray in ("lib", "bin"):  # Wine would confuse lib with Lib
+        shutil.rmtree(folder / stray, ignore_errors=True)
+
+
+def windows_path(path):
+    return "Z:" + str(path).replace("/", "\\")
+
+
+def run(command, environment, cwd=None):
+    """Python's streams must be pipes here, and Wine's services inherit them: wait for the exit, not for end of file."""
+    pipes = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE, "stderr": subprocess.PIPE}
+    with subprocess.Popen([_loader(), *command], env={**environment, **SETTINGS}, cwd=cwd, **pipes) as process:
+        process.stdin.close()
+        sinks = {process.stdout.fileno(): sys.stdout.buffer, process.stderr.fileno(): sys.stderr.buffer}
+        while True:
+            exited = process.poll() is not None
+            ready = select.select(list(sinks), [], [], 0.05)[0]
+            for source in ready:
+                if data := os.read(source, 65536):
+                    sinks[source].write(data)
+                    sinks[source].flush()
+                else:
+                    del sinks[source]
+            if exited and not ready:
+                return process.returncode
