@@ -6,10 +6,12 @@ import sys
 import pytest
 from hypothesis import HealthCheck, settings
 
-from lab import stacks
+from lab import installs, stacks
 from lab.machine import Machine, build_stand_in
 
-settings.register_profile("quick", derandomize=True, database=None, deadline=None, max_examples=100, suppress_health_check=list(HealthCheck))
+settings.register_profile(
+    "quick", derandomize=True, database=None, deadline=None, max_examples=100, suppress_health_check=list(HealthCheck)
+)
 settings.load_profile("quick")
 
 
@@ -50,6 +52,18 @@ def driver(tmp_path_factory):
 @pytest.fixture
 def machine(tmp_path_factory, driver):
     return Machine(tmp_path_factory.mktemp("m"), driver)
+
+
+@pytest.fixture
+def embedded(machine):
+    """Gives `machine` an embedded Python, made from the named stack, and returns its folder."""
+
+    def install(stack="3.8", name="python_embeded"):
+        folder = installs.embedded(stack, machine.folder / name)
+        machine.python = [str(folder / "python.exe"), "-s"]
+        return folder
+
+    return install
 
 
 @pytest.fixture(scope="session")

@@ -8,7 +8,10 @@ from triton_winfix.cache import entries, structure
 
 JSON = st.recursive(
     st.none() | st.integers() | st.text(max_size=8) | st.just("k.cubin"),
-    lambda inner: st.lists(inner) | st.dictionaries(st.sampled_from(["child_paths", "triton_winfix", "version", "sha256", "k.cubin"]), inner),
+    lambda inner: (
+        st.lists(inner)
+        | st.dictionaries(st.sampled_from(["child_paths", "triton_winfix", "version", "sha256", "k.cubin"]), inner)
+    ),
     max_leaves=8,
 )
 

@@ -44,7 +44,9 @@ def test_the_compiler_that_was_meant_is_used(machine, mine, typed):
     assert (run.printed, run.stderr.strip(), machine.litter()) == ([], warning, [])
 
 
-@pytest.mark.parametrize(("typed", "warnings"), [("{temp}", 1), (" ", 0), (REMOVED, 1)], ids=["folder", "blank", "removed"])
+@pytest.mark.parametrize(
+    ("typed", "warnings"), [("{temp}", 1), (" ", 0), (REMOVED, 1)], ids=["folder", "blank", "removed"]
+)
 def test_with_no_compiler_in_it_the_next_is_used(machine, typed, warnings):
     env = {"CC": typed.format(temp=machine.temp)}
     machine.stock(env=env).failed("Error")
@@ -71,7 +73,8 @@ def test_a_compiler_counts_only_if_its_module_loads(machine, behaviour):
     machine.stock(env={**env, "TRITON_CACHE_DIR": machine.folder / "stock"}).failed("Error")
     (warning,) = machine.shim(env=env).launched().warnings
     assert "which fails" in warning
-    machine.shim(env={**env, "TRITON_CACHE_DIR": machine.folder / "strict", "TRITON_WINFIX_STRICT": "1"}).failed("gcc.exe")
+    strict = {**env, "TRITON_CACHE_DIR": machine.folder / "strict", "TRITON_WINFIX_STRICT": "1"}
+    machine.shim(env=strict).failed("triton_winfix: ")
 
 
 @pytest.mark.windows

@@ -3,7 +3,8 @@
 import pytest
 
 SCANNED = """
-    import os, windows_faults
+    import os, tempfile, windows_faults
+    tempfile.gettempdir()  # Python's own test of the folder
     windows_faults.scan_every_write([os.environ["TRITON_CACHE_DIR"], os.environ["TEMP"]], seconds=0.4)
     rig.launch()
 """
@@ -75,7 +76,9 @@ def test_a_refused_rename_with_no_target_never_yields_a_path_to_nothing(machine)
     machine.stock(body).failed("Error")
     assert len(machine.shim(body, env=env).launched().warnings) == 1
     everywhere = REFUSED.format(call="replace", code="EACCES", condition="rest[0].endswith('.cubin')")
-    machine.shim(everywhere.replace("launch()", "launch(64)"), env=env).failed("add.cubin was still refused after 0.2 s")
+    machine.shim(everywhere.replace("launch()", "launch(64)"), env=env).failed(
+        "add.cubin was still refused after 0.2 s"
+    )
     assert not list(machine.cache.glob("*/tmp.winfix*"))
 
 

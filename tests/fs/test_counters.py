@@ -12,7 +12,9 @@ def test_no_count_is_lost_among_processes(machine):
     assert machine.counts() == {"repairs": 60}
 
 
-@pytest.mark.parametrize("content", [b"", b"\0" * 99, b"[]", b'{"version": 1, "counts": {"repairs": "x"}}', b"[" * 9999])
+@pytest.mark.parametrize(
+    "content", [b"", b"\0" * 99, b"[]", b'{"version": 1, "counts": {"repairs": "x"}}', b"[" * 9999]
+)
 def test_a_damaged_file_starts_again(private_folder, content):
     counters.add(repairs=5)
     (private_folder / "counters.json").write_bytes(content)

@@ -1,6 +1,4 @@
-import _thread
 import errno
-import threading
 from concurrent.futures import ThreadPoolExecutor
 
 import filelock
@@ -48,14 +46,17 @@ def test_re_entry_neither_blocks_nor_releases(path):
     assert counters.totals()["waits_given_up"] == 1
 
 
-def test_ctrl_c_ends_a_wait(path):
-    holder = locks.Lock(path)
-    with ThreadPoolExecutor(1) as pool:
-        pool.submit(holder.acquire, 1).result()
+def test_ctrl_c_ends_a_wait(machine):
+    body = """
+        import _thread, threading
+        from concurrent.futures import ThreadPoolExecutor
+        from triton_winfix.fs import locks
+        ThreadPoolExecutor().submit(locks.Lock("locks/key").acquire, 1).result()
         threading.Timer(0.3, _thread.interrupt_main).start()
-        with pytest.raises(KeyboardInterrupt):
-            locks.Lock(path).acquire(60)
-        pool.submit(holder.release).result()
+        locks.Lock("locks/key").acquire(60)
+    """
+    machine.shim(body, prelude="").failed("KeyboardInterrupt")
+    assert machine.counts() == {}
 
 
 @pytest.mark.parametrize("error", [NotImplementedError(), OSError(errno.ENOLCK, "no locks"), filelock.Timeout("busy")])

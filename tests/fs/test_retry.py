@@ -38,7 +38,9 @@ def failing(times, error):
     return operation
 
 
-@pytest.mark.parametrize("error", [refusal(5), refusal(32), refusal(33), refusal(code=errno.ESTALE), refusal(code=errno.EBUSY)])
+@pytest.mark.parametrize(
+    "error", [refusal(5), refusal(32), refusal(33), refusal(code=errno.ESTALE), refusal(code=errno.EBUSY)]
+)
 def test_a_passing_refusal_is_waited_out_and_counted(error):
     clock = Clock()
     assert retry(failing(20, error), "some.cubin", clock=clock) == "done"
@@ -66,7 +68,9 @@ def test_pauses_grow_with_jitter_and_leave_the_users_random_sequence_alone():
     assert random.getstate() == state
 
 
-@pytest.mark.parametrize(("error", "hopeless"), [(refusal(code=errno.ENOENT), False), (refusal(112), False), (refusal(5), True)])
+@pytest.mark.parametrize(
+    ("error", "hopeless"), [(refusal(code=errno.ENOENT), False), (refusal(112), False), (refusal(5), True)]
+)
 def test_a_lasting_refusal_fails_at_once(error, hopeless):
     clock = Clock()
     with pytest.raises(OSError, match="refused"):

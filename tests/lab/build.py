@@ -5,6 +5,7 @@ import os
 import shutil
 import subprocess
 import sys
+import zipfile
 from pathlib import Path
 
 from . import stacks, wine
@@ -41,7 +42,7 @@ def prepare(names):
 
 
 def run_python(name, arguments):
-    environment = {**os.environ, "PYTHONIOENCODING": "utf-8"}
+    environment = {**os.environ, "PYTHONIOENCODING": "utf-8", "PY_COLORS": "0"}
     for variable in ("PYTHONDONTWRITEBYTECODE", "PYTHONPATH", "VIRTUAL_ENV"):
         environment.pop(variable, None)
     command = [str(stacks.python(name)), *arguments]
@@ -67,8 +68,23 @@ def _install_python(stack, folder):
         await rattler.install(records, folder, platform=platform, show_progress=False)
 
     asyncio.run(install())
+    if stack.windows:
+        _zip_standard_library(folder)
     if stack.windows and not stacks.WINDOWS:
         wine.adapt_python(folder)
+
+
+def _zip_standard_library(folder):
+    """For the embedded layout. Under this name the stack's own Python does not use it."""
+    with zipfile.ZipFile(folder / "stdlib.zip", "w") as archive:
+        for path in (folder / "Lib").rglob("*.py"):
+            if (name := path.relative_to(folder / "Lib")).parts[0] not in (
+                "site-packages",
+                "test",
+                "idlelib",
+                "tkinter",
+            ):
+                archive.write(path, name)
 
 
 def _install_packages(name, *requirements):

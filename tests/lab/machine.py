@@ -92,7 +92,12 @@ class Machine:
             self.env.update(PATH=os.path.join(os.environ["SYSTEMROOT"], "system32"))
             self.env.update(dict.fromkeys(("PROGRAMFILES", "PROGRAMFILES(X86)", "PROGRAMW6432"), folder / "programs"))
         else:
-            self.env.update(TRITON_WINFIX_PORTABLE="1", TRITON_LIBCUDA_PATH=driver.parent, LD_LIBRARY_PATH=driver.parent)
+            self.env.update(
+                TRITON_DEFAULT_FP_FUSION="1",
+                TRITON_WINFIX_PORTABLE="1",
+                TRITON_LIBCUDA_PATH=driver.parent,
+                LD_LIBRARY_PATH=driver.parent,
+            )
         self._scripts = 0
 
     def use(self, stack):
@@ -118,6 +123,8 @@ class Machine:
                 shutil.copyfile(LAB / helper, self.scripts / helper)
         self._scripts += 1
         path = self.scripts / f"program{self._scripts}.py"
+        # An embedded Python does not put the script's folder on the path.
+        text = f"import os, sys; sys.path.insert(0, os.path.dirname(__file__))\n{text}"
         path.write_text(text, encoding="utf-8")
         return path
 
@@ -137,7 +144,9 @@ class Machine:
             stdout, stderr = process.communicate(typed, timeout=timeout)
         finally:
             process.kill()
-        return Run(process.returncode, *(text.decode(errors="replace").replace("\r\n", "\n") for text in (stdout, stderr)))
+        return Run(
+            process.returncode, *(text.decode(errors="replace").replace("\r\n", "\n") for text in (stdout, stderr))
+        )
 
     def cached(self, pattern):
         (path,) = self.cache.glob(f"*/{pattern}")

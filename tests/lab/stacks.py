@@ -23,7 +23,14 @@ TRITON_WINDOWS = {
 EVERYDAY_VERSIONS = ["3.1", "3.4", "3.8"]
 PYTHONS = ["3.10", "3.11", "3.12", "3.13", "3.14"]
 PYTEST = ("pytest", "pytest-xdist", "hypothesis", "setuptools")
-LOWEST = ("filelock==3.12.0", "packaging==21.0", "pefile==2023.2.7", "portalocker==2.7.0", "rich==12.6.0", "wrapt==1.14.0")
+LOWEST = (
+    "filelock==3.12.0",
+    "packaging==21.0",
+    "pefile==2023.2.7",
+    "portalocker==2.7.0",
+    "rich==12.6.0",
+    "wrapt==1.14.0",
+)
 
 
 @dataclass(frozen=True)

@@ -3,6 +3,7 @@
 import contextlib
 import errno
 import os
+import re
 import sys
 import threading
 import time
@@ -70,6 +71,40 @@ def refuse_writes(folder, code=errno.EACCES, after=0):
             if writes > after and not (event == "os.mkdir" and os.path.isdir(arguments[0])):
                 raise OSError(code, os.strerror(code), arguments[0])
 
+    sys.addaudithook(hook)
+
+
+def enforce_max_path():
+    """Windows without LongPathsEnabled, at the file and process calls. Wine has no such limit."""
+
+    def too_long(path, limit=259):
+        return (
+            isinstance(path, str | os.PathLike)
+            and not str(path).startswith("\\\\?\\")
+            and len(os.path.abspath(path)) > limit
+        )
+
+    def hook(event, arguments):
+        if event == "subprocess.Popen":  # a narrow tool opens the paths in its arguments
+            paths = [arguments[2], *re.findall(r'[A-Z]:\\[^" ]*', arguments[1].replace("\\\\?\\", ""))]
+        else:
+            paths = (
+                arguments[:2]
+                if event
+                in ("open", "os.rename", "os.remove", "os.mkdir", "os.rmdir", "os.listdir", "import", "ctypes.dlopen")
+                else ()
+            )
+        for path in paths:
+            if too_long(path, 247 if event == "os.mkdir" else 259):
+                raise FileNotFoundError(errno.ENOENT, "The system cannot find the path specified", str(path), 3)
+
+    def stat(path, *rest, inner=os.stat, **options):
+        hook("open", (path,))
+        return inner(path, *rest, **options)
+
+    os.stat = stat
+    for name in ("exists", "isfile", "isdir"):
+        setattr(os.path, name, lambda path, inner=getattr(os.path, name): not too_long(path) and inner(path))
     sys.addaudithook(hook)
 
 

@@ -32,11 +32,17 @@ def prepare():
         print("Installing Wine and gcc", flush=True)
         apt = ["apt-get", "-qq"] if os.geteuid() == 0 else ["sudo", "apt-get", "-qq"]
         subprocess.run([*apt, "update"], check=True)
-        subprocess.run([*apt, "install", "-y", "--no-install-recommends", "wine", "wine64", "gcc", "libc6-dev"], check=True)
+        subprocess.run(
+            [*apt, "install", "-y", "--no-install-recommends", "wine", "wine64", "gcc", "libc6-dev"], check=True
+        )
     if not (PREFIX / "ready").exists():
         for command in (["wineboot", "-i"], ["winecfg", "-v", "win10"]):
             if run(command, os.environ):
                 sys.exit(f"Wine does not work here: `{' '.join(command)}` failed.")
+        share = PREFIX / "dosdevices" / "unc" / "localhost" / "c$"
+        share.parent.mkdir(parents=True, exist_ok=True)
+        share.unlink(missing_ok=True)
+        share.symlink_to(PREFIX / "drive_c")
         (PREFIX / "ready").touch()
 
 

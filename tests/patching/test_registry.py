@@ -45,7 +45,10 @@ def states(registry):
     return [patch.state for patch in registry.status()]
 
 
-@pytest.mark.parametrize("order", ["activate import", "import activate", "activate activate import activate", "import activate deactivate activate"])
+@pytest.mark.parametrize(
+    "order",
+    ["activate import", "import activate", "activate activate import activate", "import activate deactivate activate"],
+)
 def test_every_order_patches_once_and_is_undone(registry, order):
     finders = list(sys.meta_path)
     for step in order.split():

@@ -1,6 +1,5 @@
 """Living with the real Triton, and with other tools that patch it."""
 
-
 import pytest
 
 
@@ -105,7 +104,10 @@ def test_a_remote_cache_fills_an_empty_local_one(machine):
         "    def get(self, names): return {n: (self.path / n).read_bytes() for n in names if (self.path / n).exists()}\n"
         "    def put(self, name, data): (self.path / name).write_bytes(data)\n"
     )
-    env = {"TRITON_CACHE_MANAGER": "triton.runtime.cache:RemoteCacheManager", "TRITON_REMOTE_CACHE_BACKEND": "mine:Folder"}
+    env = {
+        "TRITON_CACHE_MANAGER": "triton.runtime.cache:RemoteCacheManager",
+        "TRITON_REMOTE_CACHE_BACKEND": "mine:Folder",
+    }
     runs = [machine.shim(env={**env, "TRITON_CACHE_DIR": machine.folder / name}).launched() for name in "ab"]
     assert [(run.compiles, run.builds) for run in runs] == [(1, 1), (0, 0)]
 

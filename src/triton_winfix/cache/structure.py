@@ -46,8 +46,7 @@ def is_intact(name: str, data: bytes) -> bool:
 
 
 def _json(data: bytes) -> bool:
-    parse_json(data)
-    return True
+    return bool(parse_json(data))
 
 
 def _autotune_result(data: bytes) -> bool:
@@ -73,7 +72,9 @@ def _elf(data: bytes) -> bool:
 
 def _windows_library(data: bytes) -> bool:
     image = pe.Image(data)
-    return bool(image.imports() or image.exports()) and not any(_ZEROED_SECTOR in code for code in image.code())
+    names = [*image.exports(), *(name for names in image.imports().values() for name in names)]
+    zeroed = not any(image.last_section()) or any(_ZEROED_SECTOR in code for code in image.code())
+    return bool(names) and all(names) and not zeroed
 
 
 def _text(data: bytes) -> bool:

@@ -10,7 +10,12 @@ from .. import settings
 from ..messages import our_command, python_command
 from . import output
 
-_WITH_GPU = {"import": "import", "cold": "first launch, cold cache", "warm": "first launch, warm cache", "steady": "steady launch"}
+_WITH_GPU = {
+    "import": "import",
+    "cold": "first launch, cold cache",
+    "warm": "first launch, warm cache",
+    "steady": "steady launch",
+}
 _WITHOUT_GPU = {"import": "import", "cold": "compile, cold cache", "warm": "compile, warm cache"}
 
 
@@ -49,7 +54,9 @@ def _show(document: dict[str, Any]) -> None:
     rows = []
     for name, label in (_WITH_GPU if document["gpu"] else _WITHOUT_GPU).items():
         row = document["seconds"][name]
-        rows.append([label, _cell(row["stock"]), _cell(row["patched"]), f"{row['ratio']:.2f}x" if row["ratio"] else "-"])
+        rows.append(
+            [label, _cell(row["stock"]), _cell(row["patched"]), f"{row['ratio']:.2f}x" if row["ratio"] else "-"]
+        )
     output.print_table(["", "stock", "patched", "patched/stock"], rows)
     output.say()
     where = "on the GPU" if document["gpu"] else "in Triton's interpreter"
@@ -66,7 +73,9 @@ def _cell(times: dict[str, float] | None) -> str:
     if not times:
         return "failed"
     scale, unit = (1e3, "ms") if times["median"] >= 1e-3 else (1e6, "us")
-    median, least, most = (f"{times[name] * scale:.{0 if times[name] * scale >= 100 else 1}f}" for name in ("median", "min", "max"))
+    median, least, most = (
+        f"{times[name] * scale:.{0 if times[name] * scale >= 100 else 1}f}" for name in ("median", "min", "max")
+    )
     return f"{median} {unit} ({least} to {most})"
 
 

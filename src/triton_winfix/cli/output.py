@@ -34,7 +34,9 @@ def print_table(headings: list[str], rows: list[list[str]]) -> None:
         table.add_column(heading, justify="right" if index else "left", overflow="fold")
     for row in rows:
         table.add_row(*row)
-    console = Console(markup=False, emoji=False, highlight=False, color_system=None, width=None if sys.stdout.isatty() else 400)
+    console = Console(
+        markup=False, emoji=False, highlight=False, color_system=None, width=None if sys.stdout.isatty() else 400
+    )
     with console.capture() as captured:
         console.print(table)
     say("\n".join(line.rstrip() for line in captured.get().splitlines()))

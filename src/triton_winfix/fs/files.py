@@ -154,7 +154,9 @@ def _never_opens(path: str) -> bool:
 
         share_all = 7
         try:
-            _winapi.CloseHandle(_winapi.CreateFile(path, _winapi.GENERIC_READ, share_all, 0, _winapi.OPEN_EXISTING, 0, 0))
+            _winapi.CloseHandle(
+                _winapi.CreateFile(path, _winapi.GENERIC_READ, share_all, 0, _winapi.OPEN_EXISTING, 0, 0)
+            )
         except OSError as error:
             return error.winerror == ACCESS_DENIED
     return False

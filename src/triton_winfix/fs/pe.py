@@ -30,6 +30,10 @@ class Image:
             if flags & executable
         ]
 
+    def last_section(self) -> bytes:
+        start, size = max((start, size) for _, _, size, start, _ in self._sections)
+        return self._data[start : start + size]
+
     def imports(self) -> dict[str, list[str]]:
         """The names that it takes from each DLL, by the DLL's name in lower case."""
         found: dict[str, list[str]] = {}

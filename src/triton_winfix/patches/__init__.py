@@ -15,4 +15,7 @@ CATALOGUE = (
     _patch("helpers", "triton", portable=True),
     _patch("build-once", "triton", portable=True),
     _patch("compiler", "triton", portable=True),
+    _patch("ptxas", "triton", portable=True),
+    _patch("folder-settings", "triton"),
+    _patch("cuda-tools", "triton.windows_utils"),
 )

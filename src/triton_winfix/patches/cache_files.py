@@ -32,7 +32,10 @@ _known_damage: set[str] = set()
 
 def apply(seams: Seams) -> None:
     manager = layout.cache_manager_class()
-    put_is_wrapped, get_group_is_wrapped = _wrapped_by_another(manager, "put"), _wrapped_by_another(manager, "get_group")
+    put_is_wrapped, get_group_is_wrapped = (
+        _wrapped_by_another(manager, "put"),
+        _wrapped_by_another(manager, "get_group"),
+    )
     seams.wrap(manager, "_make_path", lambda wrapped, _, args, kwargs: extended(wrapped(*args, **kwargs)))
     seams.wrap(manager, "put", partial(_put, put_is_wrapped), takes=("data", "filename"))
     seams.wrap(manager, "get_group", partial(_get_group, get_group_is_wrapped), takes=("filename",))

@@ -107,7 +107,9 @@ def _undeclared(library: bytes) -> str:
 
 
 def _failed(error: Exception, commands: list[list[str]]) -> Attempt:
-    attempt = Attempt(_stock_name(commands), f"{type(error).__name__}: {error}", next(iter(commands), None), error=error)
+    attempt = Attempt(
+        _stock_name(commands), f"{type(error).__name__}: {error}", next(iter(commands), None), error=error
+    )
     if isinstance(error, subprocess.CalledProcessError):
         attempt.failure = f"it ended with status {error.returncode}"
         attempt.output = programs.decode(error.output) if isinstance(error.output, bytes) else error.output or ""
@@ -145,7 +147,9 @@ def report(job: Job, tried: list[Attempt]) -> str:
         if attempt.command:
             lines.append(f"    command: {subprocess.list2cmdline(attempt.command)}")
         if output := attempt.output.strip():
-            lines.append(textwrap.indent(output if len(output) < 4000 else f"{output[:3000]}\n...\n{output[-900:]}", "    "))
+            lines.append(
+                textwrap.indent(output if len(output) < 4000 else f"{output[:3000]}\n...\n{output[-900:]}", "    ")
+            )
     return "\n".join((*lines, *cures(job)))
 
 
@@ -161,8 +165,7 @@ def cures(job: Job) -> Iterator[str]:
     elif job.backend == "amd" or job.language != "c":
         yield f"This helper needs MSVC and the Windows SDK: {msvc.INSTALL_COMMAND}"
     elif bundled.tinycc():
-        reinstall = python_command("-m", "pip", "install", "--force-reinstall", "--no-deps", bundled.requirement())
-        yield f"If the bundled TinyCC is damaged or quarantined, this restores it: {reinstall}"
+        yield f"If the bundled TinyCC is damaged or quarantined, this restores it: {bundled.reinstall_command()}"
     else:
         upgrade = python_command("-m", "pip", "install", "--upgrade", "triton-windows")
         yield f"This Triton has no compiler of its own. triton-windows comes with one: {upgrade}"

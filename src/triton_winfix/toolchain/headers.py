@@ -39,7 +39,9 @@ def problem() -> str | None:
     folder = used_by_triton()
     if (found := version_in(folder)) == VERSION:
         return None
-    return f"{folder} holds the headers of Python {found}, not {VERSION}" if found else f"{folder} has no Python headers"
+    return (
+        f"{folder} holds the headers of Python {found}, not {VERSION}" if found else f"{folder} has no Python headers"
+    )
 
 
 def usable() -> list[str]:

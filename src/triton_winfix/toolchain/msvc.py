@@ -22,6 +22,10 @@ INSTALL_COMMAND = (
     "winget install Microsoft.VisualStudio.2022.BuildTools --override "
     '"--passive --wait --add Microsoft.VisualStudio.Workload.VCTools --includeRecommended"'
 )
+_SDK_KEYS = {
+    r"SOFTWARE\Microsoft\Windows Kits\Installed Roots": "KitsRoot10",
+    r"SOFTWARE\Microsoft\Microsoft SDKs\Windows\v10.0": "InstallationFolder",
+}
 
 
 @dataclass(frozen=True)
@@ -130,14 +134,13 @@ def _sdk_roots_in_registry() -> Iterator[Path]:
         return
     import winreg
 
-    places = {
-        r"SOFTWARE\Microsoft\Windows Kits\Installed Roots": "KitsRoot10",
-        r"SOFTWARE\Microsoft\Microsoft SDKs\Windows\v10.0": "InstallationFolder",
-    }
     for hive in (winreg.HKEY_LOCAL_MACHINE, winreg.HKEY_CURRENT_USER):
-        for path, name in places.items():
+        for path, name in _SDK_KEYS.items():
             for view in (winreg.KEY_WOW64_32KEY, winreg.KEY_WOW64_64KEY):
-                with contextlib.suppress(OSError, TypeError), winreg.OpenKey(hive, path, 0, winreg.KEY_READ | view) as key:
+                with (
+                    contextlib.suppress(OSError, TypeError),
+                    winreg.OpenKey(hive, path, 0, winreg.KEY_READ | view) as key,
+                ):
                     yield Path(winreg.QueryValueEx(key, name)[0])
 
 

@@ -24,7 +24,9 @@ def find(name: str, folders: Iterable[str] | None = None) -> str | None:
     """A program in `folders`, or on PATH. Unlike shutil.which, this never looks in the current directory."""
     if folders is None:
         folders = (folder.strip().strip('"') for folder in os.environ.get("PATH", "").split(os.pathsep))
-    return next((found for folder in folders if os.path.isabs(folder) and (found := at(os.path.join(folder, name)))), None)
+    return next(
+        (found for folder in folders if os.path.isabs(folder) and (found := at(os.path.join(folder, name)))), None
+    )
 
 
 def at(path: str) -> str | None:
@@ -37,7 +39,7 @@ def at(path: str) -> str | None:
 
 
 def run(
-    command: list[str], *, cwd: str | None = None, env: Mapping[str, str] | None = None, timeout: float = 300
+    command: list[str], *, cwd: str | None = None, env: Mapping[str, str] | None = None, timeout: float | None = 300
 ) -> Outcome:
     """A program that does not start, or does not end, is an outcome like any other."""
     streams = {"stdin": subprocess.DEVNULL, "stdout": subprocess.PIPE, "stderr": subprocess.STDOUT}

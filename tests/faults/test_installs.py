@@ -1,0 +1,110 @@
+"""Pythons, headers and compilers that are not the ones Triton expects."""
+
+import pytest
+
+from lab import installs, stacks, visual_studio
+
+pytestmark = pytest.mark.windows
+
+NO_TINYCC = "from triton_winfix.toolchain import bundled\nbundled.tinycc = lambda: None\n"
+
+
+def test_the_headers_of_another_python_and_a_helper_cached_from_them(machine, embedded):
+    folder = embedded()
+    for name in ("include", "libs"):
+        installs.link_tree(stacks.folder("py3.13") / name, folder / name)
+    machine.stock().failed("PY_SSIZE_T_CLEAN macro must be defined")
+    stocks = machine.cached("cuda_utils*.pyd")
+    data = stocks.read_bytes()
+    assert [machine.shim().launched().builds for _ in range(2)] == [1, 0]
+    assert stocks.read_bytes() == data
+    machine.cached("cuda_utils.winfix*.pyd").unlink()
+    (folder / "include").rename(folder / "removed")  # the helper outlives the headers that spoilt it
+    assert machine.shim().launched().builds == 1
+
+
+def test_two_pythons_share_one_cache_on_triton_3_1(machine):
+    newer = installs.venv("py3.13", machine.folder / "newer", packages=False)
+    # The same Triton sources, so the same keys for its helpers. Its libtriton loads on 3.12 alone.
+    build = f"""
+        import hashlib, os, pathlib, subprocess, sys
+        triton = pathlib.Path(r"{installs.site_packages("3.1")}", "triton")
+        source = triton / "backends/nvidia/driver.c"
+        entry = pathlib.Path(os.environ["TRITON_CACHE_DIR"], hashlib.sha256(source.read_text().encode()).hexdigest())
+        entry.mkdir(parents=True)
+        tcc = r"{installs.site_packages("3.8")}/triton/runtime/tcc/tcc.exe"
+        subprocess.run([tcc, source, "-shared", "-std=c11", f"-I{{source.parent}}/include", f"-I{{sys.base_prefix}}/include",
+                        "-lcuda", "-lpython3", "-o", entry / "cuda_utils.pyd"], check=True)
+    """
+    machine.python = [str(newer)]
+    machine.shim(build, prelude="").ok()
+    machine.use("3.1").stock().failed("Error")
+    assert [machine.shim().launched().builds for _ in range(2)] == [2, 0]
+
+
+def test_a_helper_of_stocks_serves_where_no_compiler_works(machine):
+    machine.use("3.1").stock().launched()
+    assert machine.shim(NO_TINYCC + "rig.launch()", env={"CC": machine.temp}).launched().compiles == 0
+
+
+def test_a_target_install_in_a_venv_uses_the_tools_beside_it_and_the_base_headers(machine):
+    machine.python = [str(installs.venv("3.8", machine.folder / "venv", packages=False))]
+    machine.env["PYTHONPATH"] = installs.site_packages("3.8")
+    machine.stock().failed("Failed to find C compiler")
+    run = machine.shim().launched()
+    assert run.stderr == ""
+    assert f"-I{stacks.folder('3.8')}\\include" in next(command for command in run.programs if "tcc.exe" in command)
+
+
+def test_fixture_msvc_needs_no_developer_prompt_and_its_russian_is_readable(machine):
+    cl = visual_studio.install(machine.folder / "programs", machine.folder / "Build Tools")
+    body = NO_TINYCC + "import os\nbefore = dict(os.environ)\nrig.launch()\nassert dict(os.environ) == before"
+    russian_console = (
+        "from triton_winfix.toolchain import programs\nprograms._legacy_encodings = lambda: ['cp866', 'cp1251']\n"
+    )
+    failed = machine.shim(russian_console + body, env={"CC": machine.temp, "CL_FAILS": "1"}).failed("Ошибка C1083")
+    assert f'command: "{cl}"' in failed.stderr
+    assert f"Using {cl}" in machine.shim(body, env={"CC": machine.temp}).launched().warnings[0]
+
+
+def test_real_mingw_on_an_embedded_python(machine, embedded):
+    embedded("3.4")
+    folder = stacks.folder("mingw") / "Library" / "mingw-w64"
+    machine.stock(env={"CC": folder}).failed("Error")
+    assert f"Using {folder}\\bin\\gcc.exe" in machine.shim(env={"CC": folder}).launched().warnings[0]
+
+
+def test_amds_helper_is_never_given_to_tinycc_and_its_failure_is_explained(machine):
+    """AMD's real source and build call. The HIP runtime is a name only: the build fails before it is needed."""
+    body = """
+        from triton.backends.amd import driver
+        driver._get_path_to_hip_runtime_dylib = lambda: "amdhip64.dll"
+        driver.HIPUtils()
+    """
+    run = machine.shim(body, env={"CC": machine.temp}).failed("This helper needs MSVC and the Windows SDK")
+    assert not any("tcc.exe" in command for command in run.programs)
+
+
+def test_fixture_intels_compiler_is_never_replaced(machine):
+    prelude = (
+        "import rig\nrig.triton.runtime.build.is_xpu = lambda: True  # what marks Intel's fork\nimport triton_winfix"
+    )
+    run = machine.shim(prelude=prelude, env={"CC": machine.temp}).failed("doctor --backend xpu")
+    assert run.builds == 1
+
+
+def test_liger_kernels_on_an_embedded_python(machine, embedded):
+    embedded("torch-newest")
+    body = """
+        import torch
+        rig.use_stand_in()
+        from liger_kernel.ops.geglu import geglu_forward
+        from liger_kernel.ops.rms_norm import rms_norm_forward
+        from liger_kernel.ops.swiglu import swiglu_forward
+        x = torch.rand(4, 64)
+        swiglu_forward(x, x)
+        geglu_forward(x, x)
+        rms_norm_forward(x, x[0], 1e-6, 0.0, "llama", None)
+    """
+    run = machine.shim(body).launched()
+    assert (run.launches, run.compiles) == (3, 3)

@@ -1,0 +1,58 @@
+"""A ptxas that is broken or too old."""
+
+import pytest
+
+from lab import installs, stacks
+from lab.machine import compile_c
+
+pytestmark = pytest.mark.windows
+
+TOO_OLD = r"""
+#include <stdio.h>
+#include <string.h>
+int main(int count, char **words) {
+  if (!strcmp(words[1], "--version")) return puts("Cuda compilation tools, release 11.8, V11.8.89"), 0;
+  fputs("ptxas fatal   : Value 'sm_90a' is not defined for option 'gpu-name'\n", stderr);
+  return -1;
+}
+"""
+
+
+@pytest.mark.parametrize(("version", "variable"), [("3.1", "TRITON_PTXAS_PATH"), ("3.8", "TRITON_PTXAS.EXE_PATH")])
+@pytest.mark.parametrize("fault", ["too old", "not a program"])
+def test_the_bundled_one_stands_in(machine, version, variable, fault):
+    ptxas = compile_c(TOO_OLD, machine.folder / "toolkit" / "ptxas.exe")
+    if fault == "not a program":
+        ptxas.write_bytes(b"")
+    machine.use(version).stock(env={variable: ptxas}).failed("Error")
+    litter = machine.litter()
+    (warning,) = machine.shim(env={variable: ptxas}).launched().warnings
+    assert (warning.endswith("nvidia\\bin\\ptxas.exe."), machine.litter()) == (True, litter)
+
+
+def test_the_users_stands_in_for_a_broken_bundled_one(machine, embedded):
+    relative = "triton/backends/nvidia/bin/ptxas.exe"
+    installs.replace(embedded() / "Lib/site-packages" / relative, b"quarantined")
+    machine.shim().failed("--force-reinstall --no-deps triton-windows==3.8.0.post29")
+    good = installs.site_packages("3.8") / relative
+    assert f"Using {good}" in machine.shim(env={"TRITON_PTXAS_PATH": f'"{good}"'}).launched().warnings[0]
+
+
+def test_a_choice_that_works_stays_so_that_keys_do_not_change(warm_machine):
+    other = stacks.folder("3.1") / "Lib/site-packages/triton/backends/nvidia/bin/ptxas.exe"
+    assert warm_machine.shim(env={"TRITON_PTXAS_PATH": other}).launched().compiles == 0
+
+
+def test_a_failure_shows_the_log_and_the_cause_and_leaves_no_file(machine):
+    body = """
+        import triton, triton.language as tl
+        from triton.backends.compiler import GPUTarget
+        @triton.jit
+        def convert(x, out):
+            tl.store(out, tl.load(x).to(tl.bfloat16))
+        triton.compile(triton.compiler.ASTSource(convert, {"x": "*fp32", "out": "*bf16"}), target=GPUTarget("cuda", 75, 32))
+    """
+    machine.use("3.1").shim(body).failed("needs a card of sm_80 or newer")
+    assert machine.litter() == []
+    machine.stock(body).failed("4294967295")
+    assert machine.litter() != []

@@ -1,0 +1,106 @@
+"""Every version of Triton, with each of the faults that its seams must cover."""
+
+import pytest
+
+from lab import installs, stacks
+
+VERSIONS = stacks.triton_versions() if stacks.WINDOWS else ["linux-3.6", "linux"]
+
+
+@pytest.mark.parametrize("version", VERSIONS)
+def test_a_bad_cc_and_a_damaged_cache_with_the_shim_imported_late(machine, version):
+    late, env = "import rig\nimport triton_winfix", {"CC": machine.temp}
+    machine.use(version).stock(env=env).failed("Error")
+    run = machine.shim(prelude=late, env=env).launched()
+    assert ("failed" not in run.states.values(), len(run.warnings), machine.litter()) == (True, 1, [])
+    assert machine.stock().launched().compiles == 0
+    for path in machine.cache.glob("*/*"):
+        if path.suffix in (".cubin", ".pyd", ".so"):
+            path.write_bytes(bytes(path.stat().st_size))
+    machine.stock(env={"CC": machine.temp}).failed("Error")
+    assert machine.shim(prelude=late).launched().compiles == 1
+    warm = machine.shim(env=env).launched()
+    assert (warm.compiles, warm.builds, warm.stderr) == (0, 0, "")
+
+
+@pytest.mark.windows
+@pytest.mark.parametrize("version", VERSIONS)
+def test_no_headers_and_every_folder_named_in_another_script(machine, embedded, version):
+    name = "José 缓存 & 100% ^(x) [y]"
+    embedded(version, name)
+    home = machine.folder / name / "home"
+    home.mkdir()
+    machine.scripts = home
+    machine.env.update(
+        dict.fromkeys(("TEMP", "TMP", "TMPDIR", "LOCALAPPDATA", "USERPROFILE"), home), TRITON_CACHE_DIR=home / "cache"
+    )
+    machine.stock().failed("Error")
+    body = "from triton_winfix.fs import paths\npaths.narrow = lambda path: None  # short names are off\nrig.launch()"
+    assert machine.shim(body).launched().stderr == ""
+    assert (machine.shim().launched().compiles, len(list(home.glob("cache/*/add.cubin")))) == (0, 1)
+
+
+@pytest.mark.windows
+@pytest.mark.parametrize("version", VERSIONS)
+def test_paths_past_260_characters(machine, version):
+    name = "triton_poi_fused_" + "x" * 133
+    body = f"""
+        import triton, triton.language as tl, windows_faults
+        @triton.jit
+        def {name}(x, y, out, n, BLOCK_SIZE: tl.constexpr):
+            tl.store(out, tl.load(x))
+        windows_faults.enforce_max_path()
+        rig.launch(kernel={name})
+    """
+    machine.use(version)
+    if version < "3.6":
+        machine.stock(body).failed("FileNotFoundError")
+    assert [machine.shim(body).launched().compiles for _ in range(2)] == [1, 0]
+    deep = machine.folder.joinpath(*["d" * 90] * 3)
+    installs.replace(type(deep)(f"\\\\?\\{deep}\\temp\\file"), "")
+    run = machine.shim(
+        body, env={"TRITON_CACHE_DIR": deep, "TEMP": deep / "temp", "TMP": deep / "temp", "TMPDIR": deep / "temp"}
+    )
+    assert run.launched().stderr == ""
+
+
+@pytest.mark.parametrize(
+    ("change", "stands_down"),
+    [
+        (
+            "inner = build._build; build._build = lambda title, code, folder, a, b, c, d, language: inner(title, code, folder, a, b, c, d, language)",
+            "compiler",
+        ),
+        (
+            "inner = FileCacheManager.get_group; FileCacheManager.get_group = lambda self, group_id: inner(self, group_id)",
+            "cache-files",
+        ),
+    ],
+)
+def test_a_reshaped_seam_makes_its_patch_stand_down(machine, change, stands_down):
+    prelude = f"import rig\nfrom triton.runtime import build\nfrom triton.runtime.cache import FileCacheManager\n{change}\nimport triton_winfix"
+    run = machine.shim(prelude=prelude).launched()
+    assert (run.states[stands_down], run.states["helpers"], run.stderr) == ("failed", "applied", "")
+
+
+@pytest.mark.linux
+def test_fixture_triton_2_1_with_cc_a_folder(machine):
+    """The Linux wheel, with the error that CreateProcess gives for a folder put in at the call that starts it."""
+    body = """
+        import os, subprocess, sys, tempfile, triton_winfix
+        from triton.common import build
+        from triton.runtime import driver
+        def windows(event, arguments):
+            if event == "subprocess.Popen" and os.path.isdir(arguments[1][0]):
+                raise PermissionError(13, "[WinError 5] Access is denied")
+        sys.addaudithook(windows)
+        build.libcuda_dirs = lambda: [os.environ["TRITON_LIBCUDA_PATH"]]
+        module = sys.modules["triton.runtime.driver"]
+        print(module.CudaUtils().get_device_properties(0)["max_shared_mem"])
+    """
+    prelude = "import sys, types\nsys.modules['torch'] = types.SimpleNamespace(version=types.SimpleNamespace(hip=None))"
+    machine.use("linux-2.1").env["CC"] = machine.temp
+    machine.stock(body, prelude=prelude).failed("[WinError 5]")
+    no_compiler = machine.shim(body, prelude=prelude, env={"PATH": ""}).failed("is a folder, not a program")
+    assert "-m pip install --upgrade triton-windows" in no_compiler.stderr
+    assert machine.shim(body, prelude=prelude).ok().printed == ["232448"]

@@ -1,0 +1,63 @@
+"""Throw-away Windows installs, linked from the stacks. Replace their files, never edit them: they are hard links."""
+
+import os
+import shutil
+import subprocess
+
+from . import stacks
+
+# Thousands of files that no test imports.
+_UNUSED = ("_pytest", "pygments", "hypothesis", "execnet", "xdist", "bin", "tests")
+
+
+def _link(source, target):
+    try:
+        os.link(source, target)
+    except OSError:  # another volume
+        shutil.copyfile(source, target)
+
+
+def link_tree(source, target, without=()):
+    return shutil.copytree(
+        source,
+        target,
+        copy_function=_link,
+        ignore=lambda parent, _: without if parent == str(source) else (),
+        dirs_exist_ok=True,
+    )
+
+
+def site_packages(stack):
+    return stacks.folder(stack) / "Lib" / "site-packages"
+
+
+def embedded(stack, folder):
+    """As ComfyUI's portable build has it: a ._pth, a zipped standard library, and no include, libs or Scripts."""
+    source, tag = stacks.folder(stack), "python" + stacks.STACKS[stack].python.replace(".", "")
+    folder.mkdir(parents=True)
+    for pattern in ("python.exe", "*.dll", "DLLs/*.pyd", "Library/bin/*.dll"):
+        for path in source.glob(pattern):
+            if not path.name.startswith("api-ms-") and not (folder / path.name).exists():
+                _link(path, folder / path.name)
+    _link(source / "stdlib.zip", folder / f"{tag}.zip")
+    (folder / f"{tag}._pth").write_text(f"{tag}.zip\n.\n\nimport site\n")
+    packages = folder / "Lib" / "site-packages"
+    if stack.startswith("torch"):  # too many files to link
+        packages.mkdir(parents=True)
+        (packages / "stack.pth").write_text(f"import site; site.addsitedir(r'{site_packages(stack)}')\n")
+    else:
+        link_tree(site_packages(stack), packages, without=_UNUSED)
+    return folder
+
+
+def venv(stack, folder, packages=True):
+    subprocess.run([stacks.python(stack), "-m", "venv", "--without-pip", folder], check=True, capture_output=True)
+    if packages:
+        link_tree(site_packages(stack), folder / "Lib" / "site-packages", without=_UNUSED)
+    return folder / "Scripts" / "python.exe"
+
+
+def replace(path, content):
+    path.unlink(missing_ok=True)
+    path.parent.mkdir(parents=True, exist_ok=True)
+    path.write_bytes(content if isinstance(content, bytes) else content.encode())

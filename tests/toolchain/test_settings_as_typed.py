@@ -1,0 +1,85 @@
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+from triton_winfix.cache import places
+from triton_winfix.fs import paths
+from triton_winfix.toolchain import compilers, programs
+
+TYPED = st.lists(
+    st.sampled_from([*"\"' ;:\\/%$&^(){}~\t", "C:", "gcc", "-O2", "$env:", "é", "缓"]) | st.text(max_size=3),
+    max_size=12,
+).map("".join)
+
+
+@pytest.mark.windows
+@pytest.mark.parametrize(
+    "typed",
+    [
+        '"C:\\my cache"',
+        '"C:\\my cache" ',
+        "'C:\\my cache'",
+        "\u201cC:\\my cache\u201d",
+        'C:\\my cache"',
+        '"C:\\my cache";',
+        "C:\\my cache;D:\\other",
+        "C:\\my cacheC:\\my cache",
+        "\u202aC:\\my cache",
+        "$env:DRIVE\\my cache",
+        "${env:DRIVE}\\my cache",
+        '"%DRIVE%\\my cache"',
+    ],
+)
+def test_a_folder_as_people_type_it(monkeypatch, caplog, typed):
+    monkeypatch.setenv("DRIVE", "C:")
+    monkeypatch.setenv("TRITON_CACHE_DIR", typed)
+    assert places.triton_root() == places.triton_root() == "C:\\my cache"
+    assert len(caplog.records) == 1
+
+
+@pytest.mark.parametrize("typed", ["%TEMP%", "~cache", "it's", "a;b", "a&b (c)"])
+def test_a_folder_that_stock_accepts_is_not_reinterpreted(monkeypatch, typed):
+    monkeypatch.setenv("TRITON_CACHE_DIR", typed)
+    assert places.triton_root() == typed
+
+
+@given(TYPED)
+def test_no_text_makes_the_readers_raise(typed):
+    assert all(paths.as_meant(typed))
+    assert all(programs.at(compiler.program) for compiler in compilers.meant_by(typed))
+
+
+@pytest.mark.parametrize(
+    ("command", "kind"),
+    [
+        ("CL.EXE", "cl"),
+        ("clang-cl.exe", "clang-cl"),
+        ("clang-18", "clang"),
+        ("x86_64-w64-mingw32-gcc.exe", "gcc"),
+        ("ccache cl", "cl"),
+        ("x86_64-win32-tcc", "tcc"),
+    ],
+)
+def test_the_flag_style_follows_the_real_compiler(command, kind):
+    program, *flags = command.split()
+    assert compilers.Compiler(program, tuple(flags)).kind == kind
+
+
+@pytest.mark.parametrize(
+    ("text", "written_in", "pages"),
+    [
+        ("Не удается открыть файл", "cp866", ["cp866", "cp1251"]),
+        ("Не удается открыть файл", "cp1251", ["cp866", "cp1251"]),
+        ("无法打开包括文件", "cp936", ["cp0", "cp936"]),
+        ("无法打开包括文件", "utf-8", ["cp936"]),
+        ("ファイル", "utf-16", ["cp932"]),
+    ],
+)
+def test_output_is_decoded_from_any_code_page(monkeypatch, text, written_in, pages):
+    monkeypatch.setattr(programs, "_legacy_encodings", lambda: pages)
+    assert programs.decode(text.encode(written_in)) == text
+
+
+@given(st.binary())
+def test_no_output_raises(output):
+    assert isinstance(programs.decode(output), str)
