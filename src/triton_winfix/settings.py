@@ -13,7 +13,10 @@ PORTABLE = "TRITON_WINFIX_PORTABLE"
 STRICT = "TRITON_WINFIX_STRICT"
 LOG = "TRITON_WINFIX_LOG"
 RETRY_SECONDS = "TRITON_WINFIX_RETRY_SECONDS"
+# Private: tells the start-up hook of a child process that its parent, in this same environment, is patched.
+INHERITED = "_TRITON_WINFIX_PREFIX"
 
+# _triton_winfix_startup.py cannot import this module, and repeats these. A test keeps the two alike.
 _YES = ("1", "true", "yes", "on", "y", "t", "enable", "enabled")
 _NO = ("0", "false", "no", "off", "n", "f", "disable", "disabled")
 

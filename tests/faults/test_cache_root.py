@@ -31,6 +31,13 @@ def test_an_unwritable_cache_serves_its_hits_and_the_rest_goes_to_the_fallback(w
     warm_machine.stock(body).failed("Error")
 
 
+@pytest.mark.linux
+def test_a_blank_setting_means_the_default(machine):
+    machine.stock(env={"TRITON_CACHE_DIR": ""}).failed("Could not create or locate cache dir")
+    assert machine.shim(env={"TRITON_CACHE_DIR": ""}).launched().stderr == ""
+    assert list(machine.folder.glob("home/.triton/cache/*/add.cubin"))
+
+
 def test_with_no_fallback_either_the_error_gives_the_cure(machine):
     machine.cache.write_text("")
     machine.local.write_text("")

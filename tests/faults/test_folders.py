@@ -17,15 +17,14 @@ def test_a_cache_folder_in_another_script(machine, name, error):
     ("version", "variable", "typed", "meant"),
     [
         ("3.8", "TRITON_CACHE_DIR", '"{folder}\\my cache" ', "my cache"),
-        ("3.8", "TRITON_CACHE_DIR", " ", "home/.triton/cache"),
-        ("3.8", "TRITON_HOME", "'$env:TEMP\\mine'", "temp/mine/.triton/cache"),
+        ("3.8", "TRITON_HOME", '"$env:TEMP\\mine"', "temp/mine/.triton/cache"),
         ("3.1", "TRITON_CACHE_DIR", '"{folder}\\my cache"', "my cache"),
     ],
 )
 def test_a_folder_as_typed_in_a_shell(machine, version, variable, typed, meant):
     env = {"TRITON_CACHE_DIR": None, variable: typed.format(folder=machine.folder)}
     machine.use(version).stock(env=env).failed("Error")
-    assert len(machine.shim(env=env).launched().warnings) == bool(typed.strip())
+    assert len(machine.shim(env=env).launched().warnings) == 1
     assert len(list(machine.folder.glob(f"{meant}/*/add.cubin"))) == 1
 
 

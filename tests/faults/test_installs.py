@@ -39,7 +39,7 @@ def test_two_pythons_share_one_cache_on_triton_3_1(machine):
     machine.python = [str(newer)]
     machine.shim(build, prelude="").ok()
     machine.use("3.1").stock().failed("Error")
-    assert [machine.shim().launched().builds for _ in range(2)] == [2, 0]
+    assert [machine.shim().launched().builds for _ in range(2)] == [1, 0]
 
 
 def test_a_helper_of_stocks_serves_where_no_compiler_works(machine):

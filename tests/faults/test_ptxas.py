@@ -11,7 +11,7 @@ TOO_OLD = r"""
 #include <stdio.h>
 #include <string.h>
 int main(int count, char **words) {
-  if (!strcmp(words[1], "--version")) return puts("Cuda compilation tools, release 11.8, V11.8.89"), 0;
+  if (!strcmp(words[1], "--version")) return puts("Cuda compilation tools, release %s, V0"), 0;
   fputs("ptxas fatal   : Value 'sm_90a' is not defined for option 'gpu-name'\n", stderr);
   return -1;
 }
@@ -19,12 +19,12 @@ int main(int count, char **words) {
 
 
 @pytest.mark.parametrize(("version", "variable"), [("3.1", "TRITON_PTXAS_PATH"), ("3.8", "TRITON_PTXAS.EXE_PATH")])
-@pytest.mark.parametrize("fault", ["too old", "not a program"])
+@pytest.mark.parametrize("fault", ["too old", "fails", "not a program"])
 def test_the_bundled_one_stands_in(machine, version, variable, fault):
-    ptxas = compile_c(TOO_OLD, machine.folder / "toolkit" / "ptxas.exe")
+    ptxas = compile_c(TOO_OLD % ("11.8" if fault == "too old" else "12.1"), machine.folder / "toolkit" / "ptxas.exe")
     if fault == "not a program":
         ptxas.write_bytes(b"")
-    machine.use(version).stock(env={variable: ptxas}).failed("Error")
+    machine.use(version).stock(env={variable: ptxas}).failed()
     litter = machine.litter()
     (warning,) = machine.shim(env={variable: ptxas}).launched().warnings
     assert (warning.endswith("nvidia\\bin\\ptxas.exe."), machine.litter()) == (True, litter)

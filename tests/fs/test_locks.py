@@ -51,7 +51,8 @@ def test_ctrl_c_ends_a_wait(machine):
         import _thread, threading
         from concurrent.futures import ThreadPoolExecutor
         from triton_winfix.fs import locks
-        ThreadPoolExecutor().submit(locks.Lock("locks/key").acquire, 1).result()
+        pool = ThreadPoolExecutor()
+        pool.submit(lambda: locks.Lock("locks/key").acquire(1)).result()
         threading.Timer(0.3, _thread.interrupt_main).start()
         locks.Lock("locks/key").acquire(60)
     """

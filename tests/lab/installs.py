@@ -1,4 +1,4 @@
-"""Throw-away Windows installs, linked from the stacks. Replace their files, never edit them: they are hard links."""
+"""Throw-away installs, linked from the stacks. Replace their files, never edit them: they are hard links."""
 
 import os
 import shutil
@@ -28,7 +28,8 @@ def link_tree(source, target, without=()):
 
 
 def site_packages(stack):
-    return stacks.folder(stack) / "Lib" / "site-packages"
+    library = "Lib" if stacks.STACKS[stack].windows else f"lib/python{stacks.STACKS[stack].python}"
+    return stacks.folder(stack) / library / "site-packages"
 
 
 def embedded(stack, folder):
@@ -53,8 +54,9 @@ def embedded(stack, folder):
 def venv(stack, folder, packages=True):
     subprocess.run([stacks.python(stack), "-m", "venv", "--without-pip", folder], check=True, capture_output=True)
     if packages:
-        link_tree(site_packages(stack), folder / "Lib" / "site-packages", without=_UNUSED)
-    return folder / "Scripts" / "python.exe"
+        relative = site_packages(stack).relative_to(stacks.folder(stack))
+        link_tree(site_packages(stack), folder / relative, without=_UNUSED)
+    return stacks.venv_python(folder)
 
 
 def replace(path, content):

@@ -58,7 +58,6 @@ STACKS = {
     "torch-newest": Stack((_triton("3.8"), "torch==2.14.1", "numpy"), without_dependencies=("liger-kernel==0.8.7",)),
     "mingw": Stack((), conda=("m2w64-gcc",)),
     "torch-oldest": Stack((_triton("3.1"), "torch==2.4.1", "numpy<2", "setuptools")),
-    "torch-2.6": Stack((_triton("3.2"), "torch==2.6.0", "numpy", "setuptools")),
     "newest": Stack(("triton-windows", *PYTEST)),
     "linux": Stack(("triton==3.9.0", *PYTEST), windows=False),
     "linux-3.6": Stack(("triton==3.6.0",), windows=False),

@@ -104,7 +104,8 @@ def enforce_max_path():
 
     os.stat = stat
     for name in ("exists", "isfile", "isdir"):
-        setattr(os.path, name, lambda path, inner=getattr(os.path, name): not too_long(path) and inner(path))
+        test = getattr(os.path, name)
+        setattr(os.path, name, lambda path, inner=test: not too_long(path) and inner(path))
     sys.addaudithook(hook)
 
 

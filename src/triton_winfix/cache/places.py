@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import hashlib
 import os
+import re
 
 from ..fs import paths
 from ..fs.folders import private_path
@@ -31,6 +32,19 @@ def triton_root(kind: str = "cache") -> str:
     if folder := folder_setting(f"TRITON_{kind.upper()}_DIR"):
         return folder
     return os.path.join(folder_setting("TRITON_HOME") or os.path.expanduser("~"), ".triton", kind)
+
+
+def inductor_root() -> str:
+    import getpass
+    import tempfile
+
+    if folder := folder_setting("TORCHINDUCTOR_CACHE_DIR"):
+        return folder
+    try:
+        user = re.sub(r'[\\/:*?"<>|]', "_", getpass.getuser())
+    except (KeyError, ImportError, OSError):
+        user = f"uid_{os.getuid()}" if hasattr(os, "getuid") else "unknown_user"
+    return os.path.join(tempfile.gettempdir(), f"torchinductor_{user}")
 
 
 def fallback_root(root: str) -> str:

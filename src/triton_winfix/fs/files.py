@@ -26,7 +26,7 @@ def open_file(path: Any, *args: Any, **kwargs: Any) -> IO[Any]:
     if isinstance(path, int):
         return open(path, *args, **kwargs)  # type: ignore[no-any-return]
     name = extended(os.fsdecode(path))
-    return retry(lambda: open(name, *args, **kwargs), name, hopeless=lambda: _never_opens(name))  # noqa: SIM115
+    return retry(lambda: open(name, *args, **kwargs), name, hopeless=lambda: _never_opens(name))  # type: ignore[no-any-return]  # noqa: SIM115
 
 
 def read(path: str, limit: int | None = None) -> bytes:
@@ -77,7 +77,8 @@ def write_atomic(path: str, data: bytes, *, acceptable: Callable[[bytes], bool] 
         try:
             with open(temp, "xb") as file:
                 file.write(data)
-            return retry(replace, path, hopeless=lambda: _is_read_only(path))
+            retry(replace, path, hopeless=lambda: _is_read_only(path))
+            return
         except BaseException as error:
             remove(temp)
             if not (tries_left and isinstance(error, FileNotFoundError)):

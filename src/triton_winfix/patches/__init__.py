@@ -18,4 +18,9 @@ CATALOGUE = (
     _patch("ptxas", "triton", portable=True),
     _patch("folder-settings", "triton"),
     _patch("cuda-tools", "triton.windows_utils"),
+    _patch("inductor-folders", "torch._inductor"),
+    _patch("inductor-files", "torch._inductor.codecache", portable=True),
+    _patch("inductor-bundles", "torch._inductor.triton_bundler", portable=True),
+    _patch("inductor-launcher", "torch._inductor.config"),
+    _patch("inductor-msvc", "torch._inductor.cpp_builder"),
 )

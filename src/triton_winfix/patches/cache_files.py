@@ -10,7 +10,7 @@ from functools import partial
 from types import FunctionType
 from typing import Any
 
-from ..cache import entries
+from ..cache import entries, usage
 from ..fs import counters, files
 from ..fs.paths import extended
 from ..messages import log
@@ -110,6 +110,7 @@ def _get_group(call_through: bool, wrapped: Any, manager: Any, args: Any, kwargs
         return theirs
     if lookup.value:
         lookup.value.contents = group.contents
+    usage.note(os.path.dirname(path))
     return {name: extended(child) for name, child in group.paths.items()}
 
 
@@ -118,9 +119,12 @@ def _get_file(wrapped: Any, manager: Any, args: Any, kwargs: Any) -> Any:
     if not (path and is_cache(manager) and entries.stands_alone(path)):
         return path
     try:
-        return None if entries.read_single(path) is None else path
+        if entries.read_single(path) is None:
+            return None
     except entries.Damaged as damage:
         return _miss(path, damage)
+    usage.note(os.path.dirname(path))
+    return path
 
 
 def _miss(path: str, damage: object) -> Any:

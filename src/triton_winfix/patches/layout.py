@@ -37,7 +37,7 @@ def backend_modules(part: str) -> dict[str, Any]:
 
     Triton 3.1 to 3.3 run these from their files and keep them out of sys.modules, so only their methods lead to them.
     """
-    found = {}
+    found: dict[str, Any] = {}
     for name, backend in getattr(sys.modules.get("triton.backends"), "backends", {}).items():
         cls = getattr(backend, part)
         namespace = getattr(vars(cls).get("__init__"), "__globals__", None)

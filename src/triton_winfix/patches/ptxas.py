@@ -20,6 +20,9 @@ from ..patching import NotNeeded
 from ..patching.seams import Seams, argument
 from . import layout
 
+# The PTX version that introduced each target, from NVIDIA's PTX ISA. Triton asks for sm_90 as sm_90a.
+_FIRST_PTX = {80: 70, 86: 71, 87: 74, 89: 78, 90: 80, 100: 86, 101: 86, 103: 88, 110: 90, 120: 87, 121: 88}
+
 
 @dataclass
 class _Assembly:
@@ -28,12 +31,14 @@ class _Assembly:
 
 
 _assembly: layout.During[_Assembly] = layout.During()
+_targets: set[int] = set()
 
 
 def apply(seams: Seams) -> None:
     if not (nvidia := layout.backend_modules("compiler").get("nvidia")):
         raise NotNeeded("this Triton has no separate NVIDIA backend")
     seams.wrap(nvidia.CUDABackend, "make_cubin", _make_cubin, takes=("src",))
+    seams.wrap(nvidia.CUDABackend, "__init__", _note_target, takes=("target",))
     seams.overlay(nvidia, "tempfile", NamedTemporaryFile=_temp_file)
     seams.overlay(nvidia, "subprocess", run=partial(_run, nvidia))
     seams.set(nvidia, "open", files.open_file)
@@ -43,6 +48,12 @@ def apply(seams: Seams) -> None:
         seams.wrap(vars(type(knobs.nvidia))["ptxas"], "transform", partial(_look_up, nvidia, knobs.NvidiaTool))
     else:
         seams.wrap(nvidia, "_path_to_binary", partial(_path_to_binary, nvidia), takes=("binary",))
+
+
+def _note_target(wrapped: Any, _: Any, args: Any, kwargs: Any) -> Any:
+    if isinstance(arch := getattr(argument(args, kwargs, 0, "target"), "arch", None), int):
+        _targets.add(arch)
+    return wrapped(*args, **kwargs)
 
 
 def _path_to_binary(nvidia: Any, wrapped: Any, _: Any, args: Any, kwargs: Any) -> Any:
@@ -64,16 +75,24 @@ def _look_up(nvidia: Any, as_tool: Any, wrapped: Any, _: Any, args: Any, kwargs:
             error, f"No ptxas works. This restores the bundled one: {bundled.reinstall_command()}"
         ) from None
     version = tool[1] if isinstance(tool, tuple) else tool.version
-    if not _ptx_version(nvidia, version) and (found := _stand_in(nvidia, f"this Triton does not know CUDA {version}")):
+    if (reason := _unusable(nvidia, version)) and (found := _stand_in(nvidia, reason)):
         return as_tool(*found)
     return tool
+
+
+def _unusable(nvidia: Any, version: str) -> str | None:
+    if not (ptx_version := _ptx_version(nvidia, version)):
+        return f"this Triton does not know CUDA {version}"
+    # This cannot wait for ptxas to fail: LLVM ends the process when asked for PTX that is too old for the card.
+    too_new = [arch for arch in _targets.copy() if ptx_version < _FIRST_PTX.get(arch, 0)]
+    return f"CUDA {version} is too old for sm_{max(too_new)}" if too_new else None
 
 
 def _stand_in(nvidia: Any, reason: object) -> Any:
     from ..toolchain import ptxas
 
     for other in () if settings.strict() else ptxas.alternatives():
-        if _ptx_version(nvidia, other.version):
+        if not _unusable(nvidia, other.version):
             warn_once(f"The ptxas that Triton chose cannot be used ({reason}). Using {other.path}.")
             return other
     return None

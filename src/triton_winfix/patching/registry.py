@@ -27,7 +27,7 @@ class Registry:
             os.register_at_fork(after_in_child=self._new_lock)
 
     def _new_lock(self) -> None:
-        self._lock = _thread.RLock()  # type: ignore[attr-defined]
+        self._lock = _thread.RLock()
 
     def activate(self) -> None:
         with self._lock:
@@ -37,11 +37,13 @@ class Registry:
                 self._active = bool(self._hook.names)
                 if self._active:
                     self._hook.install()
+                    os.environ[settings.INHERITED] = sys.prefix
         self._catch_up()
 
     def deactivate(self) -> None:
         with self._lock:
             self._hook.remove()
+            os.environ.pop(settings.INHERITED, None)
             if self._applied:
                 from .rebinding import rebind
 

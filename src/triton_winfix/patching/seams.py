@@ -2,13 +2,16 @@
 
 from __future__ import annotations
 
+import contextlib
 import inspect
 import pkgutil
+import sys
 from collections.abc import Callable
 from typing import Any
 
 import wrapt
 
+from .import_hook import ImportHook
 from .records import SeamMoved
 
 # Called as wrapper(wrapped, instance, args, kwargs), in wrapt's manner.
@@ -62,6 +65,21 @@ class Seams:
                 setattr(owner, name, previous)
 
         self.on_undo(restore)
+
+    def when_imported(self, name: str, change: Callable[[Any], None]) -> None:
+        """For a second module that the patch needs, which may be imported before its target or long after."""
+
+        def guarded(_: str) -> None:
+            hook.remove()
+            with contextlib.suppress(Exception):  # the user's import must go on
+                change(sys.modules[name])
+
+        if name in sys.modules:
+            change(sys.modules[name])
+        else:
+            hook = ImportHook({name}, guarded)
+            hook.install()
+            self.on_undo(hook.remove)
 
     def on_undo(self, action: Callable[[], None]) -> None:
         self._undo.append(action)

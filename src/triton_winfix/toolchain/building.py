@@ -45,7 +45,7 @@ def build(job: Job, stock_build: Callable[[], str], stock_commands: list[list[st
             yield _judge(job, Attempt(_stock_name(stock_commands), command=next(iter(stock_commands), None)))
 
     # With bad headers Triton's way comes last. It may still work: the user can have supplied them by other means.
-    tried = []
+    tried: list[Attempt] = []
     for attempt in chain(attempts(job), stock()) if headers.problem() else chain(stock(), attempts(job)):
         if not attempt.failure:
             if tried or attempt.python_include:
@@ -56,8 +56,8 @@ def build(job: Job, stock_build: Callable[[], str], stock_commands: list[list[st
     if library := next((attempt.unloadable for attempt in tried if attempt.unloadable), None):
         files.write_atomic(job.output, library)
         return job.output
-    error = next((attempt.error for attempt in tried if attempt.error), RuntimeError("Failed to build a C helper."))
-    raise explained(error, report(job, tried)) from None
+    stocks = next((attempt.error for attempt in tried if attempt.error), RuntimeError("Failed to build a C helper."))
+    raise explained(stocks, report(job, tried)) from None
 
 
 def attempts(job: Job) -> Iterator[Attempt]:
@@ -125,7 +125,8 @@ def _announce(winner: Attempt, losers: list[Attempt]) -> None:
     setting = os.environ.get("CC", "")
     if setting.strip():
         meant = winner.compiler in map(str, compilers.meant_by(setting))
-        if problem := compilers.what_is_wrong(setting) or (not meant and losers and f"fails: {losers[0].failure}"):
+        failure = f"fails: {losers[0].failure}" if losers and not meant else None
+        if problem := compilers.what_is_wrong(setting) or failure:
             warn_once(f"CC is {setting}, which {problem}. Using {winner.compiler}.")
     elif problem := msvc.half_environment():
         warn_once(f"{problem}, so it is ignored. Using {winner.compiler}.")
@@ -159,7 +160,8 @@ def cures(job: Job) -> Iterator[str]:
         ours = f"is not proven for {unproven}" if unproven else "covers only what Triton's NVIDIA helpers need"
         yield f"{problem}, and our stand-in header {ours}. {headers.cure()}"
     if job.backend == "intel":
-        yield f"Intel's Triton needs MSVC, oneAPI and the Level Zero SDK. Run: {our_command('doctor', '--backend', 'xpu')}"
+        doctor = our_command("doctor", "--backend", "xpu")
+        yield f"Intel's Triton needs MSVC, oneAPI and the Level Zero SDK. To see what is missing, run: {doctor}"
     elif not settings.WINDOWS and not bundled.path("common", "build.py"):
         yield "Install gcc or clang, and unset CC or set it to the compiler's path."
     elif job.backend == "amd" or job.language != "c":

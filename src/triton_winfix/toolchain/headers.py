@@ -9,7 +9,6 @@ import sysconfig
 
 from .. import settings
 from ..fs import files
-from ..messages import command
 
 # Our own Python.h, for interpreters that have none. tests/toolchain/test_own_header.py proves it for these versions.
 OWN = os.path.join(os.path.dirname(__file__), "include")
@@ -72,7 +71,7 @@ def declared_in_ours() -> set[str]:
 
 def cure() -> str:
     if not settings.WINDOWS:
-        return f"Install the headers of Python {VERSION}, for example: {command('sudo', 'apt', 'install', f'python{VERSION}-dev')}"
+        return f"Install the headers of Python {VERSION}, for example: sudo apt install python{VERSION}-dev"
     return (
         f"Install Python {VERSION} (winget install Python.Python.{VERSION}), then copy its `include` and `libs` "
         f"folders into {os.path.dirname(used_by_triton())}, in place of any that are there."

@@ -47,10 +47,11 @@ class _Stage:
 
     def reach(self, path: str) -> str:
         path = os.path.abspath(paths.plain(path))
-        if (short := paths.narrow(path)) and not (settings.WINDOWS and re.search(self._unsafe, short)):
-            # A short name would change the extension's case, and gcc takes ".C" for C++.
-            if os.path.isdir(short) or os.path.basename(short) == os.path.basename(path):
-                return short
+        short = paths.narrow(path)
+        safe = short and not (settings.WINDOWS and re.search(self._unsafe, short))
+        # A file's short name would change the case of its extension, and gcc takes ".C" for C++.
+        if short and safe and (os.path.isdir(short) or os.path.basename(short) == os.path.basename(path)):
+            return short
         name, path = f"in{len(os.listdir(self.folder))}", paths.extended(path)
         if os.path.isfile(path):
             return self.write(name + os.path.splitext(path)[1], files.read(path))

@@ -43,7 +43,7 @@ class Tools:
         return str(self.bin / "cl.exe")
 
     def is_whole(self) -> bool:
-        needed = (self.cl, self.folder / "include" / "vcruntime.h", self.folder / "lib" / ARCH / "vcruntime.lib")
+        needed = (Path(self.cl), self.folder / "include" / "vcruntime.h", self.folder / "lib" / ARCH / "vcruntime.lib")
         return all(map(os.path.isfile, needed))
 
 

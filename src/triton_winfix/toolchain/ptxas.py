@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import functools
 import os
 import re
 from collections.abc import Iterator
@@ -29,6 +30,7 @@ def alternatives() -> Iterator[Ptxas]:
             yield Ptxas(path, version)
 
 
+@functools.cache
 def version_of(path: str) -> str | None:
     code, output = programs.run([path, "--version"], timeout=60)
     match = re.search(r"release (\d+\.\d+)", output)
@@ -37,7 +39,7 @@ def version_of(path: str) -> str | None:
 
 def cause(log: str) -> str:
     if match := re.search(r"Feature '([^']*)' requires \.target (\w+)", log):
-        return f"The kernel uses {match[1]}, which needs a card of {match[2]} or newer. Use float16 or float32 on this one."
+        return f"The kernel uses {match[1]}, which needs a card of {match[2]} or newer. Use float16 or float32."
     if re.search(r"not defined for option|Unsupported \.version|does not support \.target|Unknown option", log):
         return f"This ptxas is too old for the card or for Triton. Set {SETTING} to the ptxas of a newer CUDA toolkit."
-    return f"ptxas may be damaged or blocked by a virus scanner. This restores the bundled one: {bundled.reinstall_command()}"
+    return f"If ptxas is damaged or quarantined, this restores the bundled one: {bundled.reinstall_command()}"

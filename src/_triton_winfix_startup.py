@@ -1,0 +1,42 @@
+"""Runs at the start of every Python in this environment, so it does as little as it can.
+
+Dormant, it tests two variables and a marker file. Enabled, it waits for Triton or torch before importing the shim.
+"""
+
+import os
+import sys
+
+MARKER = "triton-winfix.enabled"  # in sys.prefix, so that it belongs to one environment and moves with it
+YES = ("1", "true", "yes", "on", "y", "t", "enable", "enabled")
+NO = ("0", "false", "no", "off", "n", "f", "disable", "disabled")
+
+
+def start() -> None:
+    inherited = os.environ.get("_TRITON_WINFIX_PREFIX") == sys.prefix
+    if inherited or _switch() in YES or os.access(sys.prefix + os.sep + MARKER, os.F_OK):
+        arm()
+
+
+def arm() -> None:
+    """Idempotent: some environments read a .pth file twice."""
+    if _switch() not in NO and _Trigger not in sys.meta_path:  # type: ignore[comparison-overlap]
+        sys.meta_path.insert(0, _Trigger)  # type: ignore[arg-type]
+
+
+def _switch() -> str:
+    return os.environ.get("TRITON_WINFIX", "").strip().strip("\"'").strip().lower()
+
+
+class _Trigger:
+    @staticmethod
+    def find_spec(name: str, path: object = None, target: object = None) -> object:
+        if name not in ("triton", "torch") or "triton_winfix" in sys.modules:
+            return None
+        sys.meta_path = [finder for finder in sys.meta_path if finder is not _Trigger]  # type: ignore[comparison-overlap]
+        try:
+            import triton_winfix  # noqa: F401
+        except Exception:  # half uninstalled, say: the user's import must go on
+            return None
+        # The import under way is walking the old list, which lacks the shim's own hook.
+        finders = (finder for finder in sys.meta_path if hasattr(finder, "find_spec"))
+        return next(filter(None, (finder.find_spec(name, None) for finder in finders)), None)

@@ -1,0 +1,94 @@
+"""Turning activation at interpreter start on and off, for this environment."""
+
+from __future__ import annotations
+
+import contextlib
+import os
+import sys
+from collections.abc import Callable
+
+from _triton_winfix_startup import MARKER
+
+from .. import settings
+from ..fs import files
+from ..messages import command, our_command
+from ..toolchain import programs
+from . import sitecustomize
+
+_PROBE = "import importlib.util, sys; importlib.util.find_spec('triton'); print('shim', 'triton_winfix' in sys.modules)"
+
+
+class CannotChange(Exception):
+    """Says why, and what to do."""
+
+
+def marker_path() -> str:
+    return os.path.join(sys.prefix, MARKER)
+
+
+def enable(*, through_sitecustomize: bool = False) -> str:
+    """Returns the file that was written. Changes nothing unless a fresh interpreter proves that it works."""
+    if sys.flags.no_site:
+        raise CannotChange(_no_site())
+    undo: Callable[[], object]
+    if through_sitecustomize:
+        path = sitecustomize.path()
+        if problem := sitecustomize.problem(path):
+            raise CannotChange(f"{problem} Leave it as it is, and run: {our_command('enable')}")
+        change, undo = sitecustomize.add_block, lambda: sitecustomize.remove_block(path)
+    else:
+        path = marker_path()
+        change, undo = _write_marker, lambda: files.remove(path)
+    try:
+        changed = change(path)
+    except OSError as error:
+        raise CannotChange(_read_only(path, error)) from None
+    if not works():
+        if changed:
+            undo()
+        if through_sitecustomize:
+            raise CannotChange(f"A fresh Python did not get to the end of {path}. Run: {our_command('enable')}")
+        raise CannotChange(
+            "A fresh Python did not run triton_winfix.pth. That happens after `pip install --target`, and when the "
+            f"package is found through PYTHONPATH. Run: {our_command('enable', '--sitecustomize')}"
+        )
+    return path
+
+
+def disable() -> list[str]:
+    """Returns the files that were changed."""
+    changed = []
+    try:
+        with contextlib.suppress(FileNotFoundError):
+            os.remove(marker_path())
+            changed.append(marker_path())
+        changed += [path for path in sitecustomize.candidates() if sitecustomize.remove_block(path)]
+    except OSError as error:
+        raise CannotChange(f"{error}. Run this again as the user who enabled it.") from None
+    return changed
+
+
+def works() -> bool:
+    """Whether a fresh interpreter, which inherits nothing from this one, brings in the shim with Triton."""
+    env = {name: value for name, value in os.environ.items() if name not in (settings.SWITCH, settings.INHERITED)}
+    return "shim True" in programs.run([*programs.this_python(), "-c", _PROBE], env=env, timeout=120).output
+
+
+def _write_marker(path: str) -> bool:
+    if os.path.exists(path):
+        return False
+    files.write_atomic(path, b"version 1\nWhile this file exists, triton_winfix is active in this environment.\n")
+    return True
+
+
+def _no_site() -> str:
+    folder = os.path.dirname(sys.executable)
+    for name in os.listdir(folder):
+        if name.endswith("._pth"):
+            return f"This Python runs no start-up files. Add the line `import site` to {os.path.join(folder, name)}."
+    return "This Python was started with -S, which turns start-up files off. Run this again without it."
+
+
+def _read_only(path: str, error: OSError) -> str:
+    setting = command("setx", settings.SWITCH, "1") if settings.WINDOWS else f"export {settings.SWITCH}=1"
+    return f"Cannot write {path} ({error.strerror}). To enable the shim without changing this Python, run: {setting}"

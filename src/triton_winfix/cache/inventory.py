@@ -1,0 +1,141 @@
+"""Lists what is recognisably a cache entry. Whatever it does not list is someone else's, and is never touched."""
+
+from __future__ import annotations
+
+import contextlib
+import os
+import re
+import stat
+import tempfile
+from collections.abc import Iterator
+from typing import NamedTuple
+
+from ..fs import files
+from ..fs.folders import private_path
+from ..fs.paths import extended
+from . import entries, places, structure
+
+_TRITON_KEY = re.compile(r"[0-9a-f]{32}|[0-9a-f]{64}|[A-Z2-7]{52}|[\w-]{43}")
+_TEMP = re.compile(r"tmp\.(winfix_|pid_)[\w-]+|.+\.tmp\.pid_[\w-]+|\.\d+\.\d+\.tmp|tmp\.[0-9a-f-]{36}")
+# Any one of these shows that a folder is Triton's.
+_TRITONS = re.compile(
+    r"__grp__.+\.json|.+\.(autotune\.json|source|ttir|ttgir|llir|cubin|hsaco|winfix)"
+    r"|(\w+_utils|__triton_launcher|.+\.winfix)(\.[\w-]+)?\.(pyd|so)"
+)
+_INDUCTOR_KEY = re.compile(r"[a-z][a-z2-7]{51}")
+_INDUCTOR_FILE = re.compile(r"[a-z][a-z2-7]{51}(\.[\w.-]+)?|[0-9a-f]{64}\.best_config")
+
+Children = list[tuple[str, os.stat_result]]
+
+
+class Place(NamedTuple):
+    kind: str  # "triton" or "inductor"
+    path: str
+
+
+class Entry(NamedTuple):
+    path: str  # a file, or a folder of which only `names` are ours
+    names: tuple[str, ...]
+    size: int
+    used: float
+    is_leftover: bool = False  # a temp or lock file
+
+
+def all_places() -> list[Place]:
+    inductor = places.inductor_root()
+    found = [Place("triton", places.triton_root()), Place("inductor", inductor)]
+    for parent in (os.path.join(inductor, "triton"), private_path("fallback")):
+        if os.path.isdir(parent) and not files.is_link(os.lstat(parent)):
+            found += [Place("triton", os.path.join(parent, name)) for name, _ in _folders(parent)]
+    return list({(kind, os.path.normcase(os.path.abspath(path))): Place(kind, path) for kind, path in found}.values())
+
+
+def scan(place: Place) -> Iterator[Entry]:
+    return _triton(place.path) if place.kind == "triton" else _inductor(place.path)
+
+
+def scratch_folders() -> Iterator[Entry]:
+    """Those that a killed process left behind."""
+    for parent in (tempfile.gettempdir(), private_path("scratch")):
+        for name, info in _folders(parent):
+            if re.fullmatch(r"winfix_[a-z0-9_]{8}", name):
+                yield _leftover(parent, name, info)
+
+
+def _triton(root: str) -> Iterator[Entry]:
+    for name, info in _children(root):
+        path = os.path.join(root, name)
+        if _TEMP.fullmatch(name) or (name.endswith(".lock") and not info.st_size and _TRITON_KEY.fullmatch(name[:-5])):
+            yield _leftover(root, name, info)
+        elif name == places.LOCKS_FOLDER:
+            yield from (_leftover(path, *lock) for lock in _children(path))
+        elif stat.S_ISDIR(info.st_mode) and _TRITON_KEY.fullmatch(name):
+            children = list(_children(path))
+            names = [child for child, _ in children]
+            # A compile that fails leaves an empty folder. The older forms of key are too like anyone's names to tell.
+            if any(_TRITONS.fullmatch(child) or _TEMP.fullmatch(child) for child in names) or (
+                not names and len(name) in (52, 64)
+            ):
+                yield from _folder(path, info, children, _tritons_among(names))
+
+
+def _tritons_among(names: list[str]) -> set[str]:
+    ours = {name for name in names if _TRITONS.fullmatch(name)}
+    stems = {os.path.splitext(name.removeprefix(entries.GROUP_PREFIX))[0] for name in ours}
+    return ours | {name for name in names if os.path.splitext(name)[0] in stems and structure.is_known(name)}
+
+
+def _inductor(root: str) -> Iterator[Entry]:
+    for name, _ in _folders(root):
+        folder = os.path.join(root, name)
+        if re.fullmatch(r"[a-z2-7]{2}", name):
+            for child, info in _children(folder):
+                if _TEMP.fullmatch(child):
+                    yield _leftover(folder, child, info)
+                elif stat.S_ISREG(info.st_mode) and _INDUCTOR_FILE.fullmatch(child):
+                    yield Entry(os.path.join(folder, child), (), info.st_size, info.st_mtime)
+        elif name == "aotautograd":
+            yield from _graphs(folder)
+        elif name == "fxgraph":
+            for shard, _ in _folders(folder):
+                yield from _graphs(os.path.join(folder, shard))
+        elif name == "locks":
+            locks = (lock for lock in _children(folder) if lock[0].endswith(".lock") and not lock[1].st_size)
+            yield from (_leftover(folder, *lock) for lock in locks)
+
+
+def _graphs(parent: str) -> Iterator[Entry]:
+    for name, info in _folders(parent):
+        if _INDUCTOR_KEY.fullmatch(name):
+            children = list(_children(path := os.path.join(parent, name)))
+            ours = {child for child, _ in children if child == "entry" or re.fullmatch("[a-z2-7]{51,52}", child)}
+            yield from _folder(path, info, children, ours)
+
+
+def _folder(path: str, info: os.stat_result, children: Children, ours: set[str]) -> Iterator[Entry]:
+    yield from (_leftover(path, name, child) for name, child in children if _TEMP.fullmatch(name))
+    own = [(name, child) for name, child in children if name in ours and stat.S_ISREG(child.st_mode)]
+    used = max([info.st_mtime, *(child.st_mtime for _, child in own)])
+    yield Entry(path, tuple(name for name, _ in own), sum(child.st_size for _, child in own), used)
+
+
+def _leftover(parent: str, name: str, info: os.stat_result) -> Entry:
+    path = os.path.join(parent, name)
+    size = sum(child.st_size for _, child in _children(path)) if stat.S_ISDIR(info.st_mode) else info.st_size
+    return Entry(path, (), size, info.st_mtime, is_leftover=True)
+
+
+def _folders(parent: str) -> Iterator[tuple[str, os.stat_result]]:
+    return (child for child in _children(parent) if stat.S_ISDIR(child[1].st_mode))
+
+
+def _children(parent: str) -> Iterator[tuple[str, os.stat_result]]:
+    """Never a link or a junction. What vanishes meanwhile is left out."""
+    with contextlib.suppress(OSError, ValueError), os.scandir(extended(parent)) as listing:
+        for child in listing:
+            try:
+                info = child.stat(follow_symlinks=False)
+            except OSError:
+                continue
+            if not files.is_link(info):
+                yield child.name, info

@@ -1,0 +1,121 @@
+"""Measuring, verifying and emptying the caches. Safe beside patched processes, which rebuild what they miss."""
+
+from __future__ import annotations
+
+import contextlib
+import os
+import time
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass, field
+from itertools import chain
+
+from ..fs import files
+from ..fs.paths import extended
+from . import entries, generated, inventory, places, structure, usage
+from .inventory import Entry, Place
+
+Step = Callable[[str], None]
+
+
+@dataclass
+class Removal:
+    """What was removed, or with `dry_run` what would have been."""
+
+    dry_run: bool = False
+    entries: int = 0
+    leftovers: int = 0
+    bytes: int = 0
+    in_use: list[str] = field(default_factory=list)
+
+    def remove(self, entry: Entry) -> bool:
+        if not self.dry_run and (kept := _remove(entry)):
+            self.in_use += kept
+            return False
+        self.leftovers += entry.is_leftover
+        self.entries += not entry.is_leftover
+        self.bytes += entry.size
+        return True
+
+
+def measure(place: Place, step: Step) -> dict[str, int]:
+    totals = {"entries": 0, "leftovers": 0, "bytes": 0}
+    for entry in inventory.scan(place):
+        step(place.path)
+        totals["leftovers" if entry.is_leftover else "entries"] += 1
+        totals["bytes"] += entry.size
+    return totals
+
+
+def find_damage(step: Step) -> Iterator[tuple[Entry, str]]:
+    for place in inventory.all_places():
+        for entry in inventory.scan(place):
+            step(place.path)
+            if not entry.is_leftover and (reason := damage_in(place, entry)):
+                yield entry, reason
+
+
+def damage_in(place: Place, entry: Entry) -> str | None:
+    try:
+        for path in [os.path.join(entry.path, name) for name in entry.names] or [entry.path]:
+            if place.kind == "inductor":
+                with contextlib.suppress(OSError):
+                    if not generated.is_intact(path, files.read(path, structure.LARGEST_FILE)):
+                        return f"{path} is cut short or overwritten"
+            elif os.path.basename(path).startswith(entries.GROUP_PREFIX):
+                entries.read_group(path)
+            elif entries.stands_alone(path):
+                entries.read_single(path)
+    except entries.Damaged as damage:
+        return str(damage)
+    return None
+
+
+def prune(removal: Removal, step: Step, *, max_size: int | None, older_than: float | None) -> int:
+    """Removes the least recently used first. Returns the size of what is left."""
+    now, left, candidates = time.time(), 0, []
+    for entry in _everything(step):
+        age = now - entry.used
+        expired = entry.is_leftover or (older_than is not None and age > older_than)
+        if age > usage.SPARED_SECONDS and expired and removal.remove(entry):
+            continue
+        left += entry.size
+        if age > usage.SPARED_SECONDS and not expired and max_size is not None:
+            candidates.append((entry.used, entry.path, entry.size, "/".join(entry.names)))  # far smaller than an Entry
+    for used, path, size, names in sorted(candidates):
+        if max_size is None or left <= max_size:
+            break
+        step(path)
+        left -= size * removal.remove(Entry(path, tuple(filter(None, names.split("/"))), size, used))
+    return left
+
+
+def clear(removal: Removal, step: Step) -> None:
+    for entry in _everything(step):
+        # A young temp folder belongs to a build under way, and inductor does depend on its locks.
+        is_young = time.time() - entry.used < usage.SPARED_SECONDS
+        name = os.path.basename(entry.path)
+        if not (entry.is_leftover and is_young and (name.endswith(".lock") or name.startswith("winfix_"))):
+            removal.remove(entry)
+    for place in () if removal.dry_run else inventory.all_places():
+        with contextlib.suppress(OSError):
+            os.rmdir(os.path.join(place.path, places.LOCKS_FOLDER))
+
+
+def _everything(step: Step) -> Iterator[Entry]:
+    for entry in chain(*map(inventory.scan, inventory.all_places()), inventory.scratch_folders()):
+        step(os.path.dirname(entry.path))
+        yield entry
+
+
+def _remove(entry: Entry) -> list[str]:
+    """Returns the files that are in use. The group file goes first, so that no reader finds half an entry."""
+    if entry.is_leftover:
+        return [] if files.remove_tree(entry.path, budget=0) else [entry.path]
+    if os.path.isfile(extended(entry.path)):
+        return [] if files.remove(entry.path, budget=0) else [entry.path]
+    for name in sorted(entry.names, key=lambda name: (not name.startswith(entries.GROUP_PREFIX), name)):
+        if not files.remove(path := os.path.join(entry.path, name), budget=0):
+            return [path]
+    with contextlib.suppress(OSError):  # something else may be in it
+        os.rmdir(extended(entry.path))
+    return []

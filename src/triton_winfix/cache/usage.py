@@ -1,0 +1,17 @@
+"""When an entry was last used: its modification time, which a hit refreshes at most hourly."""
+
+from __future__ import annotations
+
+import contextlib
+import os
+import time
+
+REFRESH_SECONDS = 3600
+# The time can be an hour behind, so it takes two to be sure that nothing used in the last hour goes.
+SPARED_SECONDS = 2 * REFRESH_SECONDS
+
+
+def note(path: str) -> None:
+    with contextlib.suppress(OSError):
+        if time.time() - os.stat(path).st_mtime > REFRESH_SECONDS:
+            os.utime(path)

@@ -1,0 +1,118 @@
+"""triton-winfix cache stats, verify, prune and clear"""
+
+from __future__ import annotations
+
+import argparse
+import dataclasses
+from typing import TYPE_CHECKING, Any
+
+from ..messages import our_command
+from . import amounts, output
+
+if TYPE_CHECKING:
+    from ..cache.upkeep import Removal
+
+_COUNTS = {
+    "repairs": "damaged files rebuilt",
+    "compiler_repairs": "helpers built after Triton's own build failed",
+    "retries": "held files waited out",
+    "fallbacks": "runs that used the fallback cache",
+    "waits": "waits for another process's build",
+    "builds_saved": "builds that those waits saved",
+}
+
+
+def add_to(commands: Any) -> None:
+    parser = commands.add_parser("cache", help="look after Triton's and inductor's caches")
+    actions = parser.add_subparsers(title="actions", metavar="ACTION", required=True)
+    parsers = {}
+    for run, summary in (
+        (stats, "show places, sizes, and what the shim has repaired and saved"),
+        (verify, "find damaged entries"),
+        (prune, "remove old entries, and old temp and lock files"),
+        (clear, "remove every entry"),
+    ):
+        action = parsers[run.__name__] = actions.add_parser(run.__name__, help=summary, description=summary)
+        action.add_argument("--json", action="store_true", help="print one JSON document")
+        action.add_argument("--dry-run", action="store_true", help="remove nothing")
+        action.set_defaults(run=run)
+    parsers["verify"].add_argument("--fix", action="store_true", help="remove them")
+    parsers["prune"].add_argument("--max-size", type=amounts.size, metavar="SIZE", help="in all, such as 5GB")
+    parsers["prune"].add_argument("--older-than", type=amounts.age, metavar="AGE", help="since last use, such as 30d")
+
+
+def stats(arguments: argparse.Namespace) -> int:
+    from ..cache import inventory, upkeep
+    from ..fs import counters
+
+    with output.progress() as step:
+        places = [{**place._asdict(), **upkeep.measure(place, step)} for place in inventory.all_places()]
+    counts = {**dict.fromkeys(_COUNTS, 0), **counters.totals()}
+    if arguments.json:
+        output.print_json({"schema": 1, "places": places, "counts": counts})
+        return 0
+    rows = [[each["path"], each["kind"], str(each["entries"]), amounts.show_size(each["bytes"])] for each in places]
+    output.print_table(["place", "kind", "entries", "size"], rows)
+    output.say()
+    for name, label in _COUNTS.items():
+        output.say(f"{counts[name]:7.0f} {label}")
+    return 0
+
+
+def verify(arguments: argparse.Namespace) -> int:
+    from ..cache import upkeep
+
+    removal, found = upkeep.Removal(arguments.dry_run), []
+    with output.progress() as step:
+        for entry, reason in upkeep.find_damage(step):
+            found.append({"path": entry.path, "reason": reason})
+            if arguments.fix:
+                removal.remove(entry)
+    lines = [each["reason"] for each in found] or ["No damage found."]
+    if found and not arguments.fix:
+        lines.append(
+            f"The shim rebuilds these when it meets them. To remove them: {our_command('cache', 'verify', '--fix')}"
+        )
+    _report(arguments, removal, {"damaged": found}, lines, summary=bool(found and arguments.fix))
+    return int(len(found) > (0 if arguments.dry_run else removal.entries))
+
+
+def prune(arguments: argparse.Namespace) -> int:
+    from ..cache import upkeep
+
+    removal = upkeep.Removal(arguments.dry_run)
+    with output.progress() as step:
+        left = upkeep.prune(removal, step, max_size=arguments.max_size, older_than=arguments.older_than)
+    line = f"The caches keep {amounts.show_size(left)}."
+    if arguments.max_size is not None and left > arguments.max_size:
+        line += " That is over the limit, because what was used in the last two hours is spared."
+    _report(arguments, removal, {"bytes_left": left}, [line])
+    return 0
+
+
+def clear(arguments: argparse.Namespace) -> int:
+    from ..cache import upkeep
+
+    output.complain("Programs that use Triton without triton_winfix should be closed: they may fail if files go.")
+    removal = upkeep.Removal(arguments.dry_run)
+    with output.progress() as step:
+        upkeep.clear(removal, step)
+    _report(arguments, removal, {}, [])
+    return 0
+
+
+def _report(
+    arguments: argparse.Namespace, removal: Removal, fields: dict[str, Any], lines: list[str], summary: bool = True
+) -> None:
+    if arguments.json:
+        removed = dataclasses.asdict(removal)
+        notes = {name: removed.pop(name) for name in ("dry_run", "in_use")}
+        output.print_json({"schema": 1, **fields, "removed": removed, **notes})
+        return
+    for line in lines:
+        output.say(line)
+    if summary:
+        verb, size = "Would remove" if removal.dry_run else "Removed", amounts.show_size(removal.bytes)
+        output.say(f"{verb} {size}: {removal.entries} entries and {removal.leftovers} temp or lock files.")
+    for path in removal.in_use:
+        output.say(f"Skipped, in use or protected: {path}")

@@ -1,0 +1,47 @@
+"""triton-winfix enable, and disable"""
+
+from __future__ import annotations
+
+import argparse
+import sys
+from typing import Any
+
+from .. import settings
+from . import output
+
+
+def add_to(commands: Any) -> None:
+    parser = commands.add_parser("enable", help="activate the shim in every process of this environment")
+    parser.add_argument("--sitecustomize", action="store_true", help="use a marked block in sitecustomize.py")
+    parser.set_defaults(run=enable)
+    commands.add_parser("disable", help="undo `enable`").set_defaults(run=disable)
+
+
+def enable(arguments: argparse.Namespace) -> int:
+    from .. import autostart
+
+    try:
+        path = autostart.enable(through_sitecustomize=arguments.sitecustomize)
+    except autostart.CannotChange as error:
+        output.complain(f"Not enabled. {error}")
+        return 1
+    output.say(f"Enabled for {sys.prefix} through {path}, and proved in a fresh Python.")
+    if settings.switched_off():
+        output.say(f"{settings.SWITCH} turns the shim off in this shell, though. Unset it.")
+    elif not settings.WINDOWS and not settings.portable():
+        output.say(f"This is not Windows, so the shim patches nothing unless {settings.PORTABLE}=1 is set too.")
+    return 0
+
+
+def disable(_: argparse.Namespace) -> int:
+    from .. import autostart
+
+    try:
+        changed = autostart.disable()
+    except autostart.CannotChange as error:
+        output.complain(f"Not disabled. {error}")
+        return 1
+    output.say(f"Disabled: undid {' and '.join(changed)}." if changed else f"It was not enabled for {sys.prefix}.")
+    if autostart.works():
+        output.say("A start-up file of your own still imports triton_winfix.")
+    return 0

@@ -1,0 +1,135 @@
+import json
+import os
+import subprocess
+import time
+from argparse import ArgumentTypeError
+
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+from lab import installs, stacks
+from triton_winfix.cli import amounts
+
+DAY = 86400
+
+
+def cache(machine, *words, code=0):
+    run = machine.command("cache", *words, "--json", env={"TORCHINDUCTOR_CACHE_DIR": machine.folder / "inductor"})
+    assert run.code == code, run.stderr
+    return json.loads(run.stdout)
+
+
+def age(path, seconds):
+    for each in (*path.glob("**/*"), path) if path.is_dir() else (path,):
+        os.utime(each, (time.time() - seconds,) * 2)
+
+
+def entry(machine, letter, days):
+    installs.replace(machine.cache / (letter * 52) / "k.cubin", bytes(1000))
+    age(machine.cache / (letter * 52), days * DAY)
+
+
+def test_stats_and_verify_cover_both_caches(warm_machine):
+    module = warm_machine.folder / "inductor" / "ab" / f"cab{'a' * 49}.py"
+    installs.replace(module, "def call(")
+    places = cache(warm_machine, "stats")["places"]
+    assert [(place["kind"], place["entries"]) for place in places] == [("triton", 2), ("inductor", 1)]
+    assert places[0]["bytes"] == sum(path.stat().st_size for path in warm_machine.cache.glob("*/*"))
+    cubin = warm_machine.cached("add.cubin")
+    cubin.write_bytes(b"")
+    assert len(cache(warm_machine, "verify", "--fix", "--dry-run", code=1)["damaged"]) == 2
+    assert cubin.exists()
+    assert cache(warm_machine, "verify", "--fix")["removed"]["entries"] == 2
+    assert (cubin.parent.exists(), module.exists(), cache(warm_machine, "verify")["damaged"]) == (False, False, [])
+    assert str(warm_machine.cache) in warm_machine.command("cache", "stats").ok().stdout
+
+
+def test_prune_takes_the_least_recently_used_and_spares_what_is_in_use(machine):
+    for letter, days in zip("ABCDE", (40, 20, 10, 5, 0.06), strict=True):
+        entry(machine, letter, days)
+    for name, days in (("tmp.winfix_0123", 1), (".winfix-locks/old", 1), (".winfix-locks/new", 0)):
+        installs.replace(machine.cache / name, "")
+        age(machine.cache / name, days * DAY)
+
+    def left():
+        return "".join(sorted(path.parent.name[0] for path in machine.cache.glob("*/k.cubin")))
+
+    assert (cache(machine, "prune", "--max-size", "0", "--dry-run")["removed"]["entries"], left()) == (4, "ABCDE")
+    assert cache(machine, "prune", "--older-than", "30d")["removed"] == {"entries": 1, "leftovers": 2, "bytes": 1000}
+    assert (cache(machine, "prune", "--max-size", "2.5 kB")["bytes_left"], left()) == (2000, "DE")
+    assert (cache(machine, "prune", "--max-size", "0")["bytes_left"], left()) == (1000, "E")
+
+
+def test_a_hit_refreshes_an_entry(warm_machine):
+    age(warm_machine.cache, 40 * DAY)
+    warm_machine.shim().launched()
+    assert cache(warm_machine, "prune", "--older-than", "1 day")["removed"]["entries"] == 0
+
+
+def test_clear_leaves_documents_and_follows_no_link(warm_machine):
+    key = warm_machine.cached("add.cubin").parent.name
+    names = [
+        "thesis.json",
+        "photos/k.cubin",
+        f"{'a' * 32}/notes.json",
+        f"{key}/notes.txt",
+        f"../outside/{'B' * 52}/k.cubin",
+    ]
+    documents = [warm_machine.cache / name for name in names] + [warm_machine.folder / "inductor/ab/mine.py"]
+    for path in documents:
+        installs.replace(path, "mine")
+    if not stacks.WINDOWS:
+        (warm_machine.cache / ("C" * 52)).symlink_to(documents[4].parent)
+    assert cache(warm_machine, "clear")["removed"]["entries"] == 2
+    assert [path.read_text() for path in documents] == ["mine"] * 6
+    assert not list(warm_machine.cache.glob("*/add.*"))
+
+
+@pytest.mark.native
+def test_clear_follows_no_junction(machine):
+    installs.replace(machine.folder / "outside" / "k.cubin", "mine")
+    machine.cache.mkdir()
+    subprocess.run(["cmd", "/c", "mklink", "/J", machine.cache / ("C" * 52), machine.folder / "outside"], check=True)
+    cache(machine, "clear")
+    assert (machine.folder / "outside" / "k.cubin").exists()
+
+
+@pytest.mark.windows
+def test_a_loaded_helper_is_skipped_and_its_process_lives_on(machine):
+    process = machine.start("rig.launch(); print('up', flush=True); input(); rig.launch(128)")
+    assert process.stdout.readline().strip() == b"up"
+    run = machine.command("cache", "clear").ok()
+    assert f"Skipped, in use or protected: {machine.cached('*.pyd')}" in run.stdout
+    assert "should be closed" in run.stderr
+    assert machine.finish(process, typed=b"\n").launched().launches == 2
+
+
+@pytest.mark.parametrize(
+    ("read", "text", "value"),
+    [
+        (amounts.size, "5GB", 5e9),
+        (amounts.size, "500 MiB", 500 * 2**20),
+        (amounts.size, " 1,5 g", 1.5e9),
+        (amounts.size, "2 gigabytes", 2e9),
+        (amounts.age, "30d", 30 * DAY),
+        (amounts.age, "'2 Weeks'", 14 * DAY),
+    ],
+)
+def test_amounts(read, text, value):
+    assert read(text) == value
+
+
+@pytest.mark.parametrize("text", ["5", "-1GB", "1,500MB", "30m ago", "nan", ""])
+def test_an_unclear_amount_is_refused(text):
+    for read in (amounts.size, amounts.age):
+        with pytest.raises(ArgumentTypeError, match="such as"):
+            read(text)
+
+
+@given(st.text("0123456789.,- eGgBbiMdh'", max_size=12))
+def test_any_text_is_an_amount_or_a_clear_error(text):
+    try:
+        assert amounts.size(text) >= 0
+    except ArgumentTypeError as error:
+        assert repr(text) in str(error)

@@ -1,0 +1,181 @@
+"""Runs under a real Windows torch. Importing inductor takes most of a minute, so one process shows both sides."""
+
+import json
+import os
+import pickle
+import sys
+import threading
+from pathlib import Path
+
+import triton_winfix
+
+# isort: split
+import rig
+import torch
+from torch._inductor import codecache, config, cpp_builder
+from torch._inductor.runtime import triton_heuristics
+
+
+def writers_and_readers(folder):
+    """10,000 operations on one file. Returns how many were torn or failed."""
+    path, contents = str(folder / "shared.bin"), [bytes([byte]) * 65536 for byte in (1, 2)]
+    Path(path).write_bytes(contents[0])
+    torn, failed = [], []
+
+    def work(content):
+        for _ in range(2500):
+            try:
+                if content:
+                    codecache.write_atomic(path, content)
+                else:
+                    with getattr(codecache, "open", open)(path, "rb") as file:  # as inductor's own code opens it
+                        data = file.read()
+                    torn.extend([1] * (data not in contents))
+            except OSError:
+                failed.append(1)
+
+    threads = [threading.Thread(target=work, args=(content,)) for content in (*contents, None, None)]
+    for thread in threads:
+        thread.start()
+    for thread in threads:
+        thread.join()
+    return len(torn) + len(failed)
+
+
+def damaged_module(folder):
+    source = f"first = {folder.name!r}\nanswer = 42\n"
+    path = Path(codecache.PyCodeCache.write(source)[1])
+    path.write_text(source.splitlines()[0])  # cut where it still compiles
+    return codecache.PyCodeCache.load(source).answer
+
+
+def damaged_module_of_a_cached_graph(folder):
+    source = f"call = {folder.name!r}\n"
+    key, path = codecache.PyCodeCache.write(source)
+    Path(path).write_bytes(bytes(len(source)))
+    graph_class = sys.modules.get("torch._inductor.output_code", codecache).CompiledFxGraph
+    graph = graph_class.__new__(graph_class)
+    vars(graph).update(cache_key=key, source_code=source, current_callable=None)
+    try:  # noqa: SIM105
+        codecache.FxGraphCache._lookup_graph("f" * 52, [], True, None, *[None] * (torch.__version__ >= "2.6"))
+    except AssertionError:  # it wants a shape environment
+        pass
+    pickle.loads(pickle.dumps(graph))
+    return Path(path).read_text() == source
+
+
+def module_removed_before_it_is_loaded(folder):
+    key, path = codecache.PyCodeCache.write(f"answer = 42  # {folder.name}")
+    os.remove(path)
+    return codecache.PyCodeCache.load_by_key_path(key, path).answer
+
+
+def module_that_names_a_chinese_user(folder):
+    return codecache.PyCodeCache.load(f"user = r'C:\\缓存'  # {folder.name}").user
+
+
+def damaged_best_config(folder):
+    kernel = folder / "ab" / "kernel.py"
+    kernel.parent.mkdir()
+    configs = [rig.triton.Config({"XBLOCK": block}) for block in (128, 256)]
+
+    def configs_to_try():
+        made = []
+        original, triton_heuristics.CachingAutotuner = (
+            triton_heuristics.CachingAutotuner,
+            lambda *_, **given: made.append(given),
+        )
+        try:
+            meta = {"autotune_local_cache": True, "autotune_remote_cache": False}
+            heuristic = triton_heuristics.HeuristicType.POINTWISE
+            triton_heuristics.cached_autotune(None, list(configs), {}, heuristic, str(kernel), meta)(rig.add)
+        finally:
+            triton_heuristics.CachingAutotuner = original
+        made[0]["save_cache_hook"](configs[1], 1000)
+        return len(made[0]["configs"])
+
+    counts = [configs_to_try(), configs_to_try()]
+    next(folder.rglob("*.best_config")).write_text('{"XBLOCK": 2')
+    return [*counts, configs_to_try(), configs_to_try()]
+
+
+def bundle_round_trip(folder):
+    """A kernel goes into a bundle, and comes out into a folder that someone else has just opened."""
+    from torch._inductor.triton_bundler import TritonBundler
+
+    from triton_winfix.cache import entries
+
+    os.environ["TRITON_CACHE_DIR"] = str(folder / "first")
+    with config.patch(bundle_triton_into_fx_graph_cache=True):
+        rig.launch(512 if folder.name.startswith("stock") else 1024)
+        (entry,) = (path.parent for path in folder.glob("first/*/add.cubin"))
+        TritonBundler.begin_compile()
+        TritonBundler.put(entry.name, 0)
+        bundle = TritonBundler.collect()[0]
+        os.environ["TRITON_CACHE_DIR"] = str(folder / "second")
+        target = folder / "second" / entry.name
+        target.mkdir(parents=True)
+        os.chdir(target)  # Windows lets nobody delete it now
+        try:
+            TritonBundler.read_and_emit(bundle)
+        finally:
+            os.chdir(folder)
+        (target / "add.cubin").write_bytes(b"")
+        TritonBundler.read_and_emit(bundle)
+    group = target / "__grp__add.json"
+    return "sha256" in group.read_text() and len(entries.read_group(str(group)).paths) > 0
+
+
+def cl_without_a_developer_prompt(folder):
+    (folder / "f.c").write_text("__declspec(dllexport) int f(void) { return 1; }")
+    before = dict(os.environ)
+    (getattr(cpp_builder, "_run_compile_cmd", None) or cpp_builder.run_command_line)(
+        "cl f.c /LD /OUT:f.dll", str(folder)
+    )
+    return (folder / "f.dll").exists() and dict(os.environ) == before
+
+
+def cl_that_speaks_russian(folder):
+    from triton_winfix.toolchain import programs
+
+    programs._legacy_encodings = lambda: ["cp866"]
+    os.environ["CL_FAILS"] = "1"
+    try:
+        return cl_without_a_developer_prompt(folder)
+    finally:
+        del os.environ["CL_FAILS"]
+
+
+def no_msvc(folder):
+    saved = {name: os.environ.pop(name) for name in ("PROGRAMFILES", "PROGRAMFILES(X86)")}
+    try:
+        return cl_without_a_developer_prompt(folder)
+    finally:
+        os.environ.update(saved)
+
+
+def static_launcher_for_a_chinese_user(folder):
+    """Its default is off, and the program's own setting still wins."""
+    was_on = config.use_static_cuda_launcher
+    with config.patch(use_static_cuda_launcher=True):
+        return [was_on, config.use_static_cuda_launcher]
+
+
+def outcome(scenario, side):
+    folder = Path(os.environ["TEMP"], f"{side}_{scenario.__name__}")
+    folder.mkdir()
+    try:
+        return scenario(folder)
+    except Exception as error:
+        return f"{type(error).__name__}: {error}"
+
+
+results = {"states": {patch.name: patch.state for patch in triton_winfix.status()}}
+for side in ("shim", "stock"):
+    results[side] = {name: outcome(globals()[name], side) for name in sys.argv[1:]}
+    folders = {name: os.environ[name] for name in ("TORCHINDUCTOR_CACHE_DIR", "TRITON_CACHE_DIR")}
+    triton_winfix.deactivate()
+    os.environ.update(
+        folders, TRITON_CACHE_DIR=os.environ["TEMP"]
+    )  # so that stock fails for each scenario's own reason
+print("RESULTS", json.dumps(results))

@@ -1,0 +1,76 @@
+"""The inductor patches on real Windows torch wheels. See scenarios.py."""
+
+import json
+import types
+from pathlib import Path
+
+import pytest
+
+from lab import visual_studio
+from triton_winfix.patches import inductor_launcher
+
+pytestmark = pytest.mark.windows
+
+# Each scenario, with what it gives under the shim: a value, or part of an error.
+EXPECTED = {
+    "writers_and_readers": 0,
+    "damaged_module": 42,
+    "damaged_module_of_a_cached_graph": True,
+    "module_removed_before_it_is_loaded": 42,
+    "module_that_names_a_chinese_user": "C:\\缓存",
+    "damaged_best_config": [2, 1, 2, 1],
+    "cl_without_a_developer_prompt": True,
+    "cl_that_speaks_russian": "Ошибка C1083",
+    "no_msvc": "winget install Microsoft.VisualStudio.2022.BuildTools",
+}
+SINCE_2_8 = {"bundle_round_trip": True, "static_launcher_for_a_chinese_user": [False, True]}
+
+
+@pytest.mark.parametrize("stack", ["torch-oldest", "torch-newest"])
+def test_each_fault_fails_on_stock_and_holds_under_the_shim(machine, stack):
+    visual_studio.install(machine.folder / "programs", machine.folder / "Build Tools")
+    expected = EXPECTED | (SINCE_2_8 if stack == "torch-newest" else {})
+    names = list(expected)
+    script = machine.use(stack).script(Path(__file__).with_name("scenarios.py").read_text(encoding="utf-8"))
+    env = {"TORCHINDUCTOR_CACHE_DIR": f'"{machine.folder / "inductor"}" ', "TRITON_CACHE_DIR": machine.folder / "缓存"}
+    run = machine.finish(machine.spawn(script, *names, env=env)).ok()
+    results = json.loads(next(line for line in run.printed if line.startswith("RESULTS"))[8:])
+
+    def holds(side, name):
+        found = results[side][name]
+        return expected[name] in str(found) if isinstance(expected[name], str) else found == expected[name]
+
+    assert "failed" not in results["states"].values()
+    assert {name: results["shim"][name] for name in names if not holds("shim", name)} == {}
+    assert [name for name in names if holds("stock", name)] == []
+    print(results["stock"])
+
+
+@pytest.mark.parametrize(
+    ("parses_with", "env", "stays_on"),
+    [
+        ("KiiiiisOl", {}, False),
+        ("KiiiiisOK", {}, True),
+        ("KiiiiisOl", {inductor_launcher.SETTING: "1"}, True),
+        ("KiiiiisOK", {"TRITON_CACHE_DIR": "C:\\José"}, False),
+    ],
+)
+def test_fixture_the_static_launcher_is_off_where_it_cannot_work(tmp_path, monkeypatch, parses_with, env, stays_on):
+    """The Windows wheels on PyPI have no CUDA launcher, so the DLL is a fixture."""
+    from triton_winfix.patching import NotNeeded
+    from triton_winfix.patching.seams import Seams
+
+    (tmp_path / "lib").mkdir()
+    (tmp_path / "lib" / "torch_python.dll").write_bytes(f"MZ\0{parses_with}\0".encode())
+    entry = types.SimpleNamespace(default=True, user_override=object())
+    config = types.SimpleNamespace(use_static_cuda_launcher=True, _config={"use_static_cuda_launcher": entry})
+    modules = {"torch": types.SimpleNamespace(__file__=str(tmp_path / "__init__.py")), "torch._inductor.config": config}
+    monkeypatch.setattr(inductor_launcher.layout, "module", modules.get)
+    for name, value in env.items():
+        monkeypatch.setenv(name, value)
+    if stays_on:
+        with pytest.raises(NotNeeded):
+            inductor_launcher.apply(Seams())
+    else:
+        inductor_launcher.apply(Seams())
+    assert entry.default is stays_on
