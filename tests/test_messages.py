@@ -11,6 +11,7 @@ ERRORS = [
     KeyError("key"),
     ImportError("DLL load failed", name="libtriton", path="libtriton.pyd"),
     PermissionError(13, "Access is denied", "cl.exe"),
+    OSError(22, "Error loading cudnn.dll"),
     subprocess.CalledProcessError(2, ["cl"], b"output"),
     UnicodeDecodeError("utf-8", b"\xff", 0, 1, "bad"),
 ]

@@ -50,11 +50,16 @@ def explained(error: E, explanation: str) -> E:
     kind = type(error)
     if explanation in str(error):
         return error
-    text = f"{error}\n\ntriton_winfix: {explanation}"
+    addition = f"\n\ntriton_winfix: {explanation}"
+    text = f"{error}{addition}"
     if kind.__str__ in (BaseException.__str__, ImportError.__str__) and error.args == (str(error),):
         error.args = (text,)
         if isinstance(error, ImportError):
             error.msg = text
+        return error
+    if isinstance(error, OSError) and error.strerror and str(error).endswith(error.strerror):
+        error.strerror += addition
+        error.args = (error.errno, error.strerror, *error.args[2:])
         return error
 
     # OSError, CalledProcessError and their like compose their own text, so it takes a subclass to add to it.

@@ -48,7 +48,8 @@ def test_re_entry_neither_blocks_nor_releases(path):
 
 def test_ctrl_c_ends_a_wait(machine):
     body = """
-        import _thread, threading
+        import _thread, signal, threading
+        signal.signal(signal.SIGINT, signal.default_int_handler)  # a background job inherits "ignore"
         from concurrent.futures import ThreadPoolExecutor
         from triton_winfix.fs import locks
         pool = ThreadPoolExecutor()

@@ -5,6 +5,7 @@ import os
 import pickle
 import sys
 import threading
+import traceback
 from pathlib import Path
 
 import triton_winfix
@@ -167,7 +168,7 @@ def outcome(scenario, side):
     try:
         return scenario(folder)
     except Exception as error:
-        return f"{type(error).__name__}: {error}"
+        return f"{error!s} {traceback.format_exc(-1)}"
 
 
 results = {"states": {patch.name: patch.state for patch in triton_winfix.status()}}

@@ -41,7 +41,8 @@ def test_each_fault_fails_on_stock_and_holds_under_the_shim(machine, stack):
         return expected[name] in str(found) if isinstance(expected[name], str) else found == expected[name]
 
     assert "failed" not in results["states"].values()
-    assert {name: results["shim"][name] for name in names if not holds("shim", name)} == {}
+    broken = {name: results["shim"][name] for name in names if not holds("shim", name)}
+    assert not broken, json.dumps(broken, indent=1)
     assert [name for name in names if holds("stock", name)] == []
     print(results["stock"])
 

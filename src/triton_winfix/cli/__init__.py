@@ -6,14 +6,14 @@ import argparse
 import sys
 
 from .. import __version__
-from . import bench, cache, enable, run
+from . import bench, cache, doctor, enable, run
 
 
 def main() -> int:
     parser = argparse.ArgumentParser(prog="triton-winfix", description="Makes Triton dependable on Windows.")
     parser.add_argument("--version", action="version", version=f"%(prog)s {__version__}")
     commands = parser.add_subparsers(title="commands", metavar="COMMAND", required=True)
-    for module in (run, enable, cache, bench):
+    for module in (doctor, run, enable, cache, bench):
         module.add_to(commands)
     ours, programs = run.split(sys.argv[1:])
     arguments = parser.parse_args(ours or ["--help"], argparse.Namespace(program=programs))

@@ -3,6 +3,10 @@
 from __future__ import annotations
 
 import struct
+from typing import TYPE_CHECKING
+
+if TYPE_CHECKING:
+    import mmap
 
 _MOST_NAMES = 65536
 
@@ -10,7 +14,7 @@ _MOST_NAMES = 65536
 class Image:
     """A 64-bit DLL. Everything here raises ValueError if the file is not one, or is cut short."""
 
-    def __init__(self, data: bytes) -> None:
+    def __init__(self, data: bytes | mmap.mmap) -> None:
         self._data = data
         (header,) = self._unpack("<I", 0x3C)
         signature, self.machine, count, optional_size, magic = self._unpack("<4sHH12xH2xH", header)
@@ -68,7 +72,9 @@ class Image:
 
     def _text(self, address: int) -> str:
         start = self._offset(address)
-        return self._data[start : self._data.index(b"\0", start, start + 4096)].decode("ascii")
+        if (end := self._data.find(b"\0", start, start + 8192)) < 0:
+            raise ValueError("an endless name")
+        return self._data[start:end].decode("ascii")
 
     def _unpack(self, layout: str, offset: int) -> tuple:  # type: ignore[type-arg]
         try:

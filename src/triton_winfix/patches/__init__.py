@@ -3,8 +3,8 @@
 from ..patching import Patch
 
 
-def _patch(name: str, target: str, *, portable: bool = False) -> Patch:
-    return Patch(name, target, code=f"{__name__}.{name.replace('-', '_')}", portable=portable)
+def _patch(name: str, target: str, *, portable: bool = False, explains: tuple[str, ...] = ()) -> Patch:
+    return Patch(name, target, code=f"{__name__}.{name.replace('-', '_')}", portable=portable, explains=explains)
 
 
 # Where several wrap one function, the later wrapper is outside the earlier.
@@ -17,8 +17,9 @@ CATALOGUE = (
     _patch("compiler", "triton", portable=True),
     _patch("ptxas", "triton", portable=True),
     _patch("folder-settings", "triton"),
+    _patch("import-errors", "triton", explains=("triton", "torch")),
     _patch("cuda-tools", "triton.windows_utils"),
-    _patch("inductor-folders", "torch._inductor"),
+    _patch("inductor-folders", "torch._inductor.config"),
     _patch("inductor-files", "torch._inductor.codecache", portable=True),
     _patch("inductor-bundles", "torch._inductor.triton_bundler", portable=True),
     _patch("inductor-launcher", "torch._inductor.config"),

@@ -29,8 +29,9 @@ def apply(seams: Seams) -> None:
         seams.wrap(builder, "check_msvc_cl_language_id", lambda *_: None)
 
 
-def _call(function: str, command: Any, **options: Any) -> Any:
-    is_cl = not isinstance(command, str) and os.path.basename(command[0]).lower() in ("cl", "cl.exe")
+def _call(function: str, args: Any, **options: Any) -> Any:
+    command = args  # torch passes it by that name too
+    is_cl = isinstance(command, list | tuple) and os.path.basename(command[0]).lower() in ("cl", "cl.exe")
     if is_cl:
         command, options["env"] = _with_msvc(list(command), options.get("env") or os.environ)
     try:

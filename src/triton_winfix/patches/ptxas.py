@@ -69,10 +69,10 @@ def _look_up(nvidia: Any, as_tool: Any, wrapped: Any, _: Any, args: Any, kwargs:
     except (OSError, ValueError, RuntimeError, subprocess.SubprocessError) as error:
         if found := _stand_in(nvidia, error):
             return as_tool(*found)
-        from ..toolchain import bundled
+        from ..toolchain import versions
 
         raise explained(
-            error, f"No ptxas works. This restores the bundled one: {bundled.reinstall_command()}"
+            error, f"No ptxas works. This restores the bundled one: {versions.reinstall_triton()}"
         ) from None
     version = tool[1] if isinstance(tool, tuple) else tool.version
     if (reason := _unusable(nvidia, version)) and (found := _stand_in(nvidia, reason)):

@@ -1,4 +1,4 @@
-"""Tells us when a module has been imported."""
+"""Tells us when a module has been imported, or has failed to be."""
 
 from __future__ import annotations
 
@@ -16,8 +16,13 @@ if TYPE_CHECKING:
 class ImportHook:
     """A finder that finds nothing itself: it lends the real finder's answer a loader that reports back."""
 
-    def __init__(self, names: set[str], imported: Callable[[str], None]) -> None:
-        self.names, self.imported = names, imported
+    def __init__(
+        self,
+        names: set[str],
+        imported: Callable[[str], None],
+        failed: Callable[[str, Exception], Exception] | None = None,
+    ) -> None:
+        self.names, self.imported, self.failed = names, imported, failed
         self._searching: set[tuple[int, str]] = set()
 
     def install(self) -> None:
@@ -55,5 +60,10 @@ class _ReportingLoader:
     def exec_module(self, module: ModuleType) -> None:
         if self._spec.loader is self:  # type: ignore[comparison-overlap]
             self._spec.loader = module.__loader__ = self._loader
-        self._loader.exec_module(module)
+        try:
+            self._loader.exec_module(module)
+        except Exception as error:
+            if not self._hook.failed or (explained := self._hook.failed(self._spec.name, error)) is error:
+                raise
+            raise explained from None
         self._hook.imported(self._spec.name)

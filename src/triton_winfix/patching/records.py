@@ -6,11 +6,14 @@ from __future__ import annotations
 class Patch:
     """Once the module `target` is imported, `apply(seams)` in the module `code` makes the changes.
 
-    A `portable` patch is not about Windows, and can be turned on elsewhere.
+    A `portable` patch is not about Windows, and can be turned on elsewhere. If the import of a module in `explains`
+    fails, `explain(error)` in `code` gives the error to raise.
     """
 
-    def __init__(self, name: str, target: str, code: str, *, portable: bool = False) -> None:
-        self.name, self.target, self.code, self.portable = name, target, code, portable
+    def __init__(
+        self, name: str, target: str, code: str, *, portable: bool = False, explains: tuple[str, ...] = ()
+    ) -> None:
+        self.name, self.target, self.code, self.portable, self.explains = name, target, code, portable, explains
 
 
 class Status:

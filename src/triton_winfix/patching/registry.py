@@ -20,7 +20,7 @@ class Registry:
         self._patches = patches
         self._states = {patch.name: ("disabled", "not activated") for patch in patches}
         self._applied: list[Seams] = []
-        self._hook = ImportHook(set(), self._apply_to)
+        self._hook = ImportHook(set(), self._apply_to, self._explain)
         self._active = False
         self._new_lock()
         if hasattr(os, "register_at_fork"):
@@ -33,7 +33,7 @@ class Registry:
         with self._lock:
             if not self._active:
                 self._states = self._first_states()
-                self._hook.names = {patch.target for patch in self._waiting()}
+                self._hook.names = {name for patch in self._waiting() for name in (patch.target, *patch.explains)}
                 self._active = bool(self._hook.names)
                 if self._active:
                     self._hook.install()
@@ -91,6 +91,15 @@ class Registry:
                     pass
             if sys.modules.get(target) is not None and not _half_imported(target):
                 self._apply_to(target)
+
+    def _explain(self, module: str, error: Exception) -> Exception:
+        for patch in self._patches:
+            if module in patch.explains and self._states[patch.name][0] in ("waiting", "applied"):
+                try:
+                    error = __import__(patch.code, fromlist=["explain"]).explain(error)
+                except Exception:  # the user's own error matters more than ours
+                    continue
+        return error
 
     def _apply_to(self, target: str) -> None:
         with self._lock:

@@ -12,7 +12,7 @@ from itertools import chain
 from .. import settings
 from ..fs import counters, files
 from ..messages import explained, log, our_command, python_command, warn_once
-from . import abi, bundled, compilers, headers, invocation, msvc, programs, proof
+from . import abi, bundled, compilers, headers, invocation, msvc, programs, proof, versions
 from .compilers import Compiler
 from .job import Job
 
@@ -26,6 +26,10 @@ class Attempt:
     python_include: str | None = None
     unloadable: bytes | None = None  # what it built, if that seems right but does not load here
     error: Exception | None = None  # what Triton raised, if this was Triton's own attempt
+
+
+# The attempts of this process's last build, for the doctor.
+last_attempts: list[Attempt] = []
 
 
 def build(job: Job, stock_build: Callable[[], str], stock_commands: list[list[str]]) -> str:
@@ -47,6 +51,7 @@ def build(job: Job, stock_build: Callable[[], str], stock_commands: list[list[st
     # With bad headers Triton's way comes last. It may still work: the user can have supplied them by other means.
     tried: list[Attempt] = []
     for attempt in chain(attempts(job), stock()) if headers.problem() else chain(stock(), attempts(job)):
+        last_attempts[:] = [*tried, attempt]
         if not attempt.failure:
             if tried or attempt.python_include:
                 _announce(attempt, tried)
@@ -167,7 +172,7 @@ def cures(job: Job) -> Iterator[str]:
     elif job.backend == "amd" or job.language != "c":
         yield f"This helper needs MSVC and the Windows SDK: {msvc.INSTALL_COMMAND}"
     elif bundled.tinycc():
-        yield f"If the bundled TinyCC is damaged or quarantined, this restores it: {bundled.reinstall_command()}"
+        yield f"If the bundled TinyCC is damaged or quarantined, this restores it: {versions.reinstall_triton()}"
     else:
         upgrade = python_command("-m", "pip", "install", "--upgrade", "triton-windows")
         yield f"This Triton has no compiler of its own. triton-windows comes with one: {upgrade}"

@@ -6,8 +6,6 @@ import importlib.util
 import os
 import sys
 
-from ..messages import python_command
-
 
 def path(*names: str) -> str | None:
     """The file or folder `names` in the installed package, if it is there."""
@@ -29,12 +27,3 @@ def rocm_clang() -> str | None:
 
 def nvidia(*names: str) -> str | None:
     return path("backends", "nvidia", *names)
-
-
-def reinstall_command() -> str:
-    """For this same version: an upgrade would no longer pair with torch."""
-    import importlib.metadata
-
-    found = (each for name in ("triton-windows", "triton") for each in importlib.metadata.distributions(name=name))
-    requirement = next((f"{each.name}=={each.version}" for each in found), "triton-windows")
-    return python_command("-m", "pip", "install", "--force-reinstall", "--no-deps", requirement)

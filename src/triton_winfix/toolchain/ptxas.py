@@ -9,7 +9,7 @@ from collections.abc import Iterator
 from typing import NamedTuple
 
 from ..fs import paths
-from . import bundled, programs
+from . import bundled, programs, versions
 
 SETTING = "TRITON_PTXAS_PATH"
 
@@ -42,4 +42,4 @@ def cause(log: str) -> str:
         return f"The kernel uses {match[1]}, which needs a card of {match[2]} or newer. Use float16 or float32."
     if re.search(r"not defined for option|Unsupported \.version|does not support \.target|Unknown option", log):
         return f"This ptxas is too old for the card or for Triton. Set {SETTING} to the ptxas of a newer CUDA toolkit."
-    return f"If ptxas is damaged or quarantined, this restores the bundled one: {bundled.reinstall_command()}"
+    return f"If ptxas is damaged or quarantined, this restores the bundled one: {versions.reinstall_triton()}"

@@ -1,0 +1,30 @@
+"""The DLLs that importing Triton or torch loads."""
+
+from __future__ import annotations
+
+import glob
+import os
+import sys
+from importlib.machinery import PathFinder
+
+from . import Fault, first_fault, search
+
+
+def fault_in(package: str, error_text: str = "") -> Fault | None:
+    """`package` is "triton" or "torch". A file that `error_text` names is looked at first."""
+    spec = PathFinder.find_spec(package)
+    if not (spec and spec.origin):
+        return None
+    root = os.path.dirname(spec.origin)
+    added = [os.path.join(prefix, "Library", "bin") for prefix in (sys.prefix, sys.base_prefix)]  # by torch and conda
+    if package == "triton":
+        paths = [os.path.join(root, "_C", "libtriton.pyd")]
+    else:
+        added += [os.path.join(root, "lib"), os.path.join(sys.prefix, "bin")]
+        added += [search.system_folder(), *os.environ.get("PATH", "").split(os.pathsep)]  # torch's second try
+        paths = [path for pattern in ("lib/*.dll", "_C*.pyd") for path in sorted(glob.glob(pattern, root_dir=root))]
+        paths = sorted(
+            (os.path.join(root, path) for path in paths), key=lambda path: os.path.basename(path) not in error_text
+        )
+    seen: set[str] = set()
+    return next(filter(None, (first_fault(path, added, seen) for path in paths)), None)

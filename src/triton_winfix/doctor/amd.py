@@ -1,0 +1,58 @@
+"""What the AMD backend of triton-windows needs."""
+
+from __future__ import annotations
+
+import glob
+import os
+from collections.abc import Iterator
+from importlib import util
+
+from .. import settings
+from ..messages import command
+from ..toolchain import bundled, msvc, versions
+from .machine import Machine
+from .record import Check
+
+_GET_ROCM = "start https://rocm.docs.amd.com/projects/radeon-ryzen/en/latest/"
+
+
+def check(machine: Machine) -> Iterator[Check]:
+    wheel = bundled.path("..", "_rocm_sdk_core")
+    if not (machine.backend == "amd" or wheel or "rocm" in (versions.installed("torch") or "")):
+        return
+    if not settings.WINDOWS:
+        yield Check("amd", "skip", "The AMD checks are for Windows.")
+        return
+    roots = [root for root in (wheel, *map(os.environ.get, ("ROCM_HOME", "HIP_PATH", "ROCM_PATH"))) if root]
+    if sdk := next((root for root in roots if os.path.isfile(os.path.join(root, "include/hip/hip_runtime.h"))), None):
+        yield Check("amd.sdk", "ok", f"HIP headers: {sdk}")
+    else:
+        yield Check("amd.sdk", "fail", "Neither the ROCm wheel nor a HIP SDK is found.", roots, _GET_ROCM)
+    yield _runtime(wheel, roots)
+    if msvc.installations() and msvc.sdk():
+        yield Check("amd.msvc", "ok", "MSVC's and the Windows SDK's headers are there for clang-cl.")
+    else:
+        yield Check(
+            "amd.msvc", "fail", "clang-cl needs the headers of MSVC and the Windows SDK.", [], msvc.INSTALL_COMMAND
+        )
+
+
+def _runtime(wheel: str | None, roots: list[str]) -> Check:
+    if os.path.isfile(named := os.environ.get("TRITON_LIBHIP_PATH", "")):
+        return Check("amd.runtime", "ok", f"HIP runtime: {named}")
+    torch = getattr(util.find_spec("torch"), "origin", None)
+    folders = [*(os.path.join(root, "bin") for root in roots), *os.environ.get("PATH", "").split(os.pathsep)]
+    folders += [os.path.join(os.path.dirname(torch), "lib")] if torch else []
+    found = [
+        path for folder in filter(os.path.isabs, folders) for path in glob.glob(glob.escape(folder) + "/amdhip64*.dll")
+    ]
+    # Outside the wheel, Triton looks for the name without a version only.
+    for path in found:
+        if os.path.basename(path).lower() == "amdhip64.dll" or (wheel and path.startswith(wheel)):
+            return Check("amd.runtime", "ok", f"HIP runtime: {path}")
+    if found:
+        remedy = command("setx", "TRITON_LIBHIP_PATH", os.path.normpath(found[0]))
+        return Check(
+            "amd.runtime", "fail", "Triton overlooks the HIP runtime, whose name has a version.", found, remedy
+        )
+    return Check("amd.runtime", "fail", "The HIP runtime, amdhip64.dll, is not found.", [], _GET_ROCM)

@@ -1,0 +1,104 @@
+"""The cache folders, and what is in them."""
+
+from __future__ import annotations
+
+import ctypes
+import os
+import re
+import shutil
+import sys
+import time
+from collections.abc import Iterator
+
+from .. import settings
+from ..cache import inventory, places, upkeep
+from ..fs import files, paths
+from ..messages import command, our_command
+from . import registry
+from .machine import Machine
+from .record import Check, Fix, repaired
+
+_LOW_SPACE = 500e6
+_SECONDS_FOR_DAMAGE = 1.5
+_SYNCED = re.compile(r"[\\/](OneDrive[^\\/]*|Dropbox[^\\/]*|Google Drive|My Drive|iCloudDrive)[\\/]", re.IGNORECASE)
+
+
+def check(_: Machine) -> Iterator[Check]:
+    root = os.path.abspath(places.triton_root())
+    existing = root
+    while not os.path.exists(paths.extended(existing)) and existing != os.path.dirname(existing):
+        existing = os.path.dirname(existing)
+    yield from _setting(root)
+    yield _writable(root, existing)
+    if os.path.isdir(existing) and (free := shutil.disk_usage(existing).free) < _LOW_SPACE:
+        prune = Fix("Remove cache entries not used for 7 days", _prune)
+        remedy = our_command("cache", "prune", "--older-than", "7d")
+        yield Check("cache.space", "warn", f"Only {free / 1e6:.0f} MB is free for the cache.", [root], remedy, prune)
+    # A key, a temp folder and a typical fused kernel's name take 160 characters.
+    if settings.WINDOWS and len(root) > 100 and not registry.long_paths_enabled():
+        summary = f"The cache's path has {len(root)} characters, so its files may pass Windows' limit of 260."
+        yield repaired("cache.path-length", summary, [root], _move_cache())
+    if _SYNCED.search(root + os.sep) or _is_remote(root):
+        summary = "The cache is in a synced or network folder, where files are held and slow."
+        yield Check("cache.location", "warn", summary, [root], _move_cache())
+    yield _damage()
+
+
+def _setting(root: str) -> Iterator[Check]:
+    for variable in ("TRITON_CACHE_DIR", "TRITON_HOME", "TORCHINDUCTOR_CACHE_DIR"):
+        typed = os.environ.get(variable)
+        if typed and settings.WINDOWS and not (paths.is_well_formed(typed) and typed.isascii()):
+            why = "is not a valid path" if typed.isascii() else "is not ASCII, which Triton 3.5 and later misread"
+            yield repaired("cache.setting", f"{variable} {why}.", [f"{variable}={typed}", f"Cache in use: {root}"])
+            return
+
+
+def _writable(root: str, existing: str) -> Check:
+    probe = os.path.join(existing, f"{files.TEMP_PREFIX}doctor{os.getpid()}")
+    try:
+        if not os.path.isdir(paths.extended(existing)):
+            raise NotADirectoryError(f"{existing} is not a folder")
+        files.write_atomic(probe, b"probe")
+    except (OSError, ValueError) as error:
+        evidence = [str(error), f"Fallback: {places.fallback_root(root)}"]
+        return repaired("cache.writable", f"The cache {root} cannot be written.", evidence, _move_cache())
+    files.remove(probe)
+    return Check("cache.writable", "ok", f"Cache: {root}")
+
+
+def _damage() -> Check:
+    deadline, count, damaged, whole = time.monotonic() + _SECONDS_FOR_DAMAGE, 0, [], True
+    for place, entry in ((place, entry) for place in inventory.all_places() for entry in inventory.scan(place)):
+        if time.monotonic() > deadline:
+            whole = False
+            break
+        count += not entry.is_leftover
+        if not entry.is_leftover and (reason := upkeep.damage_in(place, entry)):
+            damaged.append(reason)
+    if damaged:
+        fix = Fix("Remove the damaged cache entries", _remove_damage)
+        summary = f"{len(damaged)} of {count} cache entries are damaged."
+        return repaired("cache.damage", summary, damaged[:5], our_command("cache", "verify", "--fix"), fix)
+    return Check("cache.damage", "ok", f"No damage in {'the' if whole else 'the first'} {count} cache entries.")
+
+
+def _remove_damage() -> None:
+    for entry, _ in upkeep.find_damage(lambda _: None):
+        upkeep.Removal().remove(entry)
+
+
+def _prune() -> None:
+    upkeep.prune(upkeep.Removal(), lambda _: None, max_size=None, older_than=7 * 86400)
+
+
+def _move_cache() -> str:
+    if settings.WINDOWS:
+        return command("setx", "TRITON_CACHE_DIR", os.path.join(os.environ.get("LOCALAPPDATA", "C:\\"), "triton"))
+    return "export TRITON_CACHE_DIR=~/.cache/triton"
+
+
+def _is_remote(root: str) -> bool:
+    if sys.platform != "win32":
+        return False
+    drive, drive_remote = os.path.splitdrive(paths.plain(root))[0], 4
+    return drive.startswith("\\\\") or bool(ctypes.WinDLL("kernel32").GetDriveTypeW(drive + "\\") == drive_remote)

@@ -1,0 +1,142 @@
+"""The child processes that touch Triton, torch and the driver. Each step is announced first, in case it crashes."""
+
+import contextlib
+import ctypes
+import inspect
+import json
+import logging
+import os
+import sys
+from collections.abc import Callable
+from typing import Any
+
+_HELPER = """
+#include <Python.h>
+static PyObject *answer(PyObject *self, PyObject *args) { return PyLong_FromLong(42); }
+static PyMethodDef methods[] = {{"answer", answer, METH_VARARGS, NULL}, {NULL, NULL, 0, NULL}};
+static struct PyModuleDef module = {PyModuleDef_HEAD_INIT, "proof", NULL, -1, methods};
+PyMODINIT_FUNC PyInit_proof(void) { return PyModule_Create(&module); }
+"""
+
+
+def step(name: str, action: Callable[[], Any]) -> Any:
+    def tell(state: str, value: Any) -> None:
+        print("\nPROBE", json.dumps([name, state, value]), flush=True)
+
+    tell("started", None)
+    try:
+        result = action()
+    except Exception as error:
+        tell("failed", f"{type(error).__name__}: {error}")
+        return None
+    tell("done", result)
+    return result
+
+
+def with_warnings(action: Callable[[], dict[str, Any]]) -> dict[str, Any]:
+    """Adds what the shim said while `action` ran."""
+    said: list[str] = []
+    handler = logging.Handler(logging.WARNING)
+    handler.emit = lambda record: said.append(record.getMessage().removeprefix("triton_winfix: "))  # type: ignore[method-assign]
+    logging.getLogger("triton_winfix").addHandler(handler)
+    return {**action(), "warnings": list(said)}
+
+
+def import_triton() -> dict[str, Any]:
+    import triton_winfix
+
+    # isort: split
+    import triton
+
+    failed = {patch.name: patch.reason for patch in triton_winfix.status() if patch.state == "failed"}
+    return {"version": triton.__version__, "path": triton.__file__, "stood_down": failed}
+
+
+def build_helper() -> dict[str, Any]:
+    import importlib.util
+
+    from triton_winfix.patches import layout
+    from triton_winfix.toolchain import building
+
+    folder = os.environ["TRITON_CACHE_DIR"]
+    with open(source := os.path.join(folder, "proof.c"), "w") as file:
+        file.write(_HELPER)
+    build = layout.build_module()._build
+    lists = sum(each.default is each.empty for each in inspect.signature(build).parameters.values()) - 3
+    spec: Any = importlib.util.spec_from_file_location(
+        "proof", build("proof", source, folder, *([] for _ in range(lists)))
+    )
+    if importlib.util.module_from_spec(spec).answer() != 42:
+        raise RuntimeError("the helper gives a wrong answer")
+    return {"attempts": [[each.compiler, each.failure, each.python_include] for each in building.last_attempts]}
+
+
+def compile_kernel() -> dict[str, Any]:
+    from triton_winfix.bench import masked_add
+    from triton_winfix.patches import layout
+
+    if not (nvidia := layout.backend_modules("compiler").get("nvidia")):
+        return {"ptxas": None}
+    masked_add.compile_without_gpu()
+    if knobs := sys.modules.get("triton.knobs"):
+        return {"ptxas": [knobs.nvidia.ptxas.path, knobs.nvidia.ptxas.version]}
+    return {"ptxas": nvidia._path_to_binary("ptxas")}
+
+
+def import_torch() -> dict[str, Any]:
+    import torch
+
+    builds = {name: getattr(torch.version, name, None) for name in ("cuda", "hip", "xpu")}
+    return {"version": str(torch.__version__), **builds}
+
+
+def launch() -> dict[str, Any] | None:
+    import torch
+
+    if not (torch.cuda.is_available() or (hasattr(torch, "xpu") and torch.xpu.is_available())):
+        return None
+    import triton_winfix  # noqa: F401
+    from triton_winfix.bench import masked_add
+
+    device, name = masked_add.gpu() or ("", "")
+    return {"gpu": name, "right": masked_add.gives_right_values(device)}
+
+
+def ask_driver() -> dict[str, Any]:
+    try:
+        cuda = ctypes.WinDLL("nvcuda.dll") if sys.platform == "win32" else ctypes.CDLL("libcuda.so.1")
+    except OSError:
+        return {}
+
+    def number(function: Any, *arguments: int) -> int:
+        value = ctypes.c_int()
+        function(ctypes.byref(value), *arguments)
+        return value.value
+
+    status, cards = cuda.cuInit(0), []
+    for index in range(0 if status else number(cuda.cuDeviceGetCount)):
+        device, name = number(cuda.cuDeviceGet, index), ctypes.create_string_buffer(256)
+        cuda.cuDeviceGetName(name, len(name), device)
+        major, minor = (number(cuda.cuDeviceGetAttribute, attribute, device) for attribute in (75, 76))
+        cards.append({"name": name.value.decode(errors="replace"), "capability": major * 10 + minor})
+    version = number(cuda.cuDriverGetVersion)
+    return {"status": status, "cuda": [version // 1000, version % 1000 // 10], "cards": cards}
+
+
+def main(probe: str) -> None:
+    with contextlib.suppress(ValueError):  # its modules would shadow `packages`, `imports` and the like
+        sys.path.remove(os.path.dirname(__file__))
+    if sys.platform == "win32":
+        ctypes.WinDLL("kernel32").SetErrorMode(0x8003)  # no dialog box for a bad DLL or a crash
+    if probe == "driver":
+        step("driver", ask_driver)
+    elif probe == "torch":
+        if step("import", import_torch):
+            step("launch", launch)
+    elif step("import", import_triton):
+        step("helper", lambda: with_warnings(build_helper))
+        step("compile", lambda: with_warnings(compile_kernel))
+
+
+if __name__ == "__main__":
+    main(sys.argv[1])

@@ -1,0 +1,206 @@
+"""The doctor on installs that are really broken."""
+
+import json
+import os
+
+import pytest
+
+from lab import installs, libraries, stacks, visual_studio
+from lab.machine import compile_c
+
+windows = pytest.mark.windows
+
+
+def doctor(machine, *words, code=0, **options):
+    run = machine.command("doctor", "--json", *words, **options)
+    document = json.loads(run.stdout)
+    assert (run.code, document["schema"]) == (code, 1), run.stdout
+    assert all(list(check) == ["id", "status", "summary", "evidence", "remedy"] for check in document["checks"])
+    return {check["id"]: check for check in document["checks"]}
+
+
+def problems(checks):
+    return [name for name, check in checks.items() if check["status"] in ("fail", "warn")]
+
+
+def fake_distribution(site, name, version, source=None):
+    installs.replace(site / f"{name}-{version}.dist-info" / "METADATA", f"Name: {name}\nVersion: {version}\n")
+    if source is not None:
+        installs.replace(site / name / "__init__.py", source)
+
+
+def fake_torch(site, version, more=""):
+    source = (
+        f"import types\n__version__ = '{version}'\nversion = None\ncuda = types.SimpleNamespace(is_available=bool)\n"
+    )
+    fake_distribution(site, "torch", version, source + more)
+
+
+def test_a_healthy_machine_gets_a_few_lines_and_no_alarm(machine):
+    lines = machine.command("doctor").ok().printed
+    assert (len(lines) <= 6, lines[-1]) == (True, "No problem found.")
+    assert any("compiled the masked add kernel" in line for line in lines)
+    assert not machine.cache.exists() and machine.litter() == []
+
+
+@windows
+def test_real_torch_is_healthy_too_until_there_is_a_card_for_its_cpu_build(machine, embedded, driver):
+    folder = embedded("torch-oldest")
+    installs.replace(folder / "nvcuda.dll", driver.read_bytes())
+    checks = doctor(machine, code=1)
+    assert problems(checks) == ["packages.torch", "toolchain.headers", "activation"]
+    assert "torch==2.4.1 --index-url" in checks["packages.torch"]["remedy"]
+    assert checks["gpu.capability"]["summary"] == "Stand-in (sm_90)"
+
+
+def test_what_the_shim_repairs_is_a_warning_and_fix_asks_first(warm_machine):
+    machine = warm_machine
+    machine.python = [str(installs.venv("3.8" if stacks.WINDOWS else "linux", machine.folder / "venv"))]
+    (cubin := machine.cached("add.cubin")).write_bytes(b"")
+    env = {"CC": machine.temp / "缓存", "CUDA_HOME": machine.temp / "gone", "PYTHONIOENCODING": "cp437"}
+    declined = machine.finish(machine.spawn("-m", "triton_winfix", "doctor", "--fix", env=env), typed=b"n\n").ok()
+    for text in (
+        "[WARN] toolchain.compiler",
+        "[WARN] cache.damage",
+        "The shim repairs this.",
+        "\\u7f13",
+        "CUDA_HOME is",
+    ):
+        assert text in declined.stdout
+    assert cubin.exists()
+    checks = doctor(machine, "--fix", "--yes", env=env)
+    assert (cubin.exists(), {"cache.damage", "activation"} & {*problems(checks)}) == (False, set())
+
+
+@windows
+def test_an_old_runtime_beside_python(machine, embedded):
+    runtime = embedded() / "msvcp140.dll"
+    old = libraries.with_version(runtime.read_bytes(), 14, 29)
+    # Its start-up code fails, as an old one's does under a DLL built for 14.40.
+    entry = int.from_bytes(old[0x3C:0x40], "little") + 40
+    installs.replace(runtime, old[:entry] + old[old.index(b".rdata\0") + 12 :][:4] + old[entry + 4 :])
+    machine.stock("import triton", prelude="").failed("DLL load failed while importing libtriton")
+    failed = machine.shim("import triton", prelude="import triton_winfix").failed("ImportError: DLL load failed")
+    assert f"{runtime} is version 14.29" in failed.stderr
+    checks = doctor(machine, code=1)
+    assert problems(checks) == ["dll.triton"]
+    assert "It shadows the system's" in checks["dll.triton"]["summary"]
+    assert "Microsoft.VCRedist.2015+.x64" in checks["dll.triton"]["remedy"]
+
+
+@windows
+def test_a_torch_dll_without_the_execute_right(machine):
+    """Wine enforces no ACL, so the refusal and the file's descriptor are put in at the two calls."""
+    body = f"""
+        import ctypes
+        from triton_winfix.dlls import acl
+        inner = acl._descriptor_of
+        acl._descriptor_of = lambda path: {libraries.descriptor("(A;;FR;;;WD)")!r} if path.endswith("c10.dll") else inner(path)
+        class Kernel32(ctypes.WinDLL):
+            def __getitem__(self, name):
+                load = super().__getitem__(name)
+                if name != "LoadLibraryExW":
+                    return load
+                return lambda path, *rest: (ctypes.set_last_error(5), None)[1] if path.endswith("c10.dll") else load(path, *rest)
+        ctypes.WinDLL = Kernel32
+        try:
+            import torch
+        except PermissionError as error:
+            print(type(error) is PermissionError, error)
+    """
+    text = machine.use("torch-oldest").shim(body, prelude="import triton_winfix").ok().stdout
+    assert text.startswith("True [WinError 5]")
+    assert "c10.dll does not give you the execute right" in text and "c10.dll /grant" in text
+
+
+@windows
+@pytest.mark.parametrize(
+    ("torch", "name", "wanted"), [("2.8.0+cu128", "triton_key", "3.4"), ("2.6.0", "AttrsDescriptor", "3.2")]
+)
+def test_a_torch_that_does_not_pair(machine, torch, name, wanted):
+    fake_torch(site := machine.folder / "site", torch)
+    machine.env["PYTHONPATH"] = site
+    body = f"import torch, triton.compiler.compiler as c\nassert not hasattr(c, '{name}')\nfrom triton.compiler.compiler import {name}"
+    stock = machine.stock(body, prelude="").failed(f"cannot import name '{name}'").stderr.splitlines()[-1]
+    assert stock in machine.shim(body, prelude="import triton_winfix").failed(f"triton-windows=={wanted}.*").stderr
+    pair = doctor(machine, code=1)["packages.pair"]
+    assert (name in pair["evidence"][0], f"triton-windows=={wanted}.*" in pair["remedy"]) == (True, True)
+
+
+@windows
+def test_two_tritons_and_a_torch_that_crashes_on_import(machine):
+    fake_distribution(site := machine.folder / "site", "triton", "2.1.0")
+    fake_torch(site, "2.14.1", "import ctypes\nctypes.windll.kernel32.ExitProcess(0xC0000005)")
+    checks = doctor(machine, code=1, env={"PYTHONPATH": site})
+    assert problems(checks) == ["packages.triton", "import.torch"]
+    assert "crashed Python with status 0xc0000005" in checks["import.torch"]["evidence"][0]
+
+
+@windows
+def test_a_spoilt_bundled_header_comes_before_the_build_that_it_breaks_and_the_name_is_redacted(machine, embedded):
+    machine.env.update(USERPROFILE=machine.folder / "Ana María", USERNAME="Ana María")
+    header = embedded(name="Ana María/python") / "Lib/site-packages/triton/runtime/tcc/include/stdio.h"
+    installs.replace(header, b"\1" * header.stat().st_size)
+    machine.shim().failed("stdio.h:1: error")
+    checks = doctor(machine, code=1)
+    assert problems(checks) == ["files.triton", "toolchain.compiler"]
+    assert checks["files.triton"]["evidence"][0].endswith("stdio.h differs")
+    assert checks["files.triton"]["remedy"].startswith(
+        '"%USERPROFILE%\\python\\python.exe" -m pip install --force-reinstall'
+    )
+    assert "Ana Mar" not in str(checks)
+
+
+@windows
+def test_a_ptxas_that_fails_shows_its_log(machine, embedded):
+    source = """#include <stdio.h>
+        int main(int count, char **words) {
+          return count == 2 ? puts("release 12.8") < 0 : (fputs("ptxas fatal : Unsupported .version 8.7", stderr), -1);
+        }"""
+    ptxas = embedded() / "Lib/site-packages/triton/backends/nvidia/bin/ptxas.exe"
+    installs.replace(ptxas, compile_c(source, machine.temp / "ptxas.exe").read_bytes())
+    evidence = "\n".join(doctor(machine, code=1)["toolchain.ptxas"]["evidence"])
+    assert all(text in evidence for text in ("4294967295", "Unsupported .version 8.7", "too old"))
+
+
+@windows
+def test_fixture_intel_xpu_from_nothing_to_set_up(machine, embedded):
+    programs, runtime = machine.folder / "programs", stacks.folder("3.8") / "msvcp140.dll"
+    missing = {"xpu.visual-studio", "xpu.windows-sdk", "xpu.oneapi", "xpu.ocloc", "xpu.loader", "xpu.level-zero"}
+    checks = doctor(machine, "--backend", "xpu", code=1)
+    assert missing <= {name for name, check in checks.items() if check["status"] == "fail" and check["remedy"]}
+
+    body = """
+        import json
+        from triton_winfix.dlls import search
+        from triton_winfix.doctor import intel, registry
+        search.system_folder = lambda: os.environ["TEMP"]
+        registry.long_paths_enabled = lambda: "ZE_PATH" in os.environ
+        print(json.dumps({check.id: [check.status, check.remedy] for check in intel._checks() if check.status != "ok"}))
+    """
+    cl = visual_studio.install(programs, programs / "vs")
+    visual_studio.touch(programs, "Intel/oneAPI/setvars.bat", "Intel/oneAPI/bin/icpx.exe", "Intel/oneAPI/bin/ocloc.exe")
+    visual_studio.touch(sdk := programs / "LevelZeroSDK" / "1.24.0", "include/level_zero/ze_api.h", "lib/ze_loader.lib")
+    installs.replace(machine.temp / "ze_loader.dll", libraries.with_version(runtime.read_bytes(), 1, 20))
+    found = json.loads(machine.shim(body, prelude="").ok().stdout)
+    assert "LongPathsEnabled /t REG_DWORD /d 1" in found["xpu.long-paths"][1]
+    assert found["xpu.visual-studio"][1].endswith("vcvars64.bat")
+    assert found["xpu.oneapi"] == ["fail", f"call {programs}\\Intel\\oneAPI\\setvars.bat"]
+    assert found["xpu.level-zero"] == ["fail", f'set "ZE_PATH={sdk}"']
+    env = {"ZE_PATH": sdk, "PATH": os.pathsep.join(map(str, (cl.parent, programs / "Intel/oneAPI/bin")))}
+    found = json.loads(machine.shim(body, prelude="", env=env).ok().stdout)
+    assert {name: status for name, (status, _) in found.items()} == {"xpu.level-zero": "warn"}  # 1.24 beside 1.20
+
+
+@windows
+def test_fixture_amd(machine):
+    visual_studio.touch(hip := machine.folder / "hip", "include/hip/hip_runtime.h", "bin/amdhip64_6.dll")
+    checks = doctor(machine, "--backend", "amd", code=1, env={"HIP_PATH": hip})
+    assert problems(checks) == ["amd.runtime", "amd.msvc"]
+    assert checks["amd.runtime"]["remedy"].startswith("setx TRITON_LIBHIP_PATH")
+
+
+@windows
+def test_any_dll_by_name(machine):
+    top = libraries.library(machine.temp / "top.dll", "top", {"nowhere.dll": "f"})
+    assert doctor(machine, "--dll", f'"{top}"', code=1)["dll.file"]["summary"].startswith("nowhere.dll, which")
