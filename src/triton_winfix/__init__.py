@@ -4,8 +4,12 @@ from __future__ import annotations
 
 from . import patches, patching
 
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from .bounds import OutOfBoundsError, check_bounds
+
 __version__ = "0.1.0"
-__all__ = ["activate", "deactivate", "status"]
+__all__ = ["OutOfBoundsError", "activate", "check_bounds", "deactivate", "status"]
 
 _registry = patching.Registry(patches.CATALOGUE)
 
@@ -23,6 +27,15 @@ def deactivate() -> None:
 def status() -> list[patching.Status]:
     """A record for each patch, with its `name`, its `state` and the `reason` for that state."""
     return _registry.status()
+
+
+def __getattr__(name: str) -> object:
+    """The bounds checker is loaded only when it is asked for."""
+    if name in ("OutOfBoundsError", "check_bounds"):
+        from . import bounds
+
+        return getattr(bounds, name)
+    raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
 
 
 activate()

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import contextlib
 import logging
 import shlex
 import sys
@@ -71,6 +72,8 @@ def explained(error: E, explanation: str) -> E:
     }
     subclass: Any = type(kind.__name__, (kind,), members)
     twin: E = subclass.__new__(subclass, *error.args)
+    with contextlib.suppress(Exception):  # some types fill in their fields only here
+        twin.__init__(*error.args)  # type: ignore[misc]
     twin.args = error.args
     vars(twin).update(vars(error))
     for field in ("errno", "strerror", "filename", "filename2", "winerror", "name", "path"):

@@ -71,7 +71,7 @@ def test_clear_leaves_documents_and_follows_no_link(warm_machine):
     key = warm_machine.cached("add.cubin").parent.name
     names = [
         "thesis.json",
-        "photos/k.cubin",
+        "my_cuda_kernels_for_the_thesis_2024_backups/k.cubin",
         f"{'a' * 32}/notes.json",
         f"{key}/notes.txt",
         f"../outside/{'B' * 52}/k.cubin",

@@ -3,6 +3,7 @@
 import json
 import os
 
+import pefile
 import pytest
 
 from lab import installs, libraries, stacks, visual_studio
@@ -77,8 +78,9 @@ def test_an_old_runtime_beside_python(machine, embedded):
     runtime = embedded() / "msvcp140.dll"
     old = libraries.with_version(runtime.read_bytes(), 14, 29)
     # Its start-up code fails, as an old one's does under a DLL built for 14.40.
-    entry = int.from_bytes(old[0x3C:0x40], "little") + 40
-    installs.replace(runtime, old[:entry] + old[old.index(b".rdata\0") + 12 :][:4] + old[entry + 4 :])
+    headers = pefile.PE(data=old, fast_load=True)
+    entry = headers.get_offset_from_rva(headers.OPTIONAL_HEADER.AddressOfEntryPoint)
+    installs.replace(runtime, old[:entry] + b"\x31\xc0\xc3" + old[entry + 3 :])  # return FALSE
     machine.stock("import triton", prelude="").failed("DLL load failed while importing libtriton")
     failed = machine.shim("import triton", prelude="import triton_winfix").failed("ImportError: DLL load failed")
     assert f"{runtime} is version 14.29" in failed.stderr
@@ -140,7 +142,7 @@ def test_two_tritons_and_a_torch_that_crashes_on_import(machine):
 def test_a_spoilt_bundled_header_comes_before_the_build_that_it_breaks_and_the_name_is_redacted(machine, embedded):
     machine.env.update(USERPROFILE=machine.folder / "Ana María", USERNAME="Ana María")
     header = embedded(name="Ana María/python") / "Lib/site-packages/triton/runtime/tcc/include/stdio.h"
-    installs.replace(header, b"\1" * header.stat().st_size)
+    installs.replace(header, b"%" * header.stat().st_size)
     machine.shim().failed("stdio.h:1: error")
     checks = doctor(machine, code=1)
     assert problems(checks) == ["files.triton", "toolchain.compiler"]

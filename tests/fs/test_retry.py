@@ -71,11 +71,11 @@ def test_pauses_grow_with_jitter_and_leave_the_users_random_sequence_alone():
 @pytest.mark.parametrize(
     ("error", "hopeless"), [(refusal(code=errno.ENOENT), False), (refusal(112), False), (refusal(5), True)]
 )
-def test_a_lasting_refusal_fails_at_once(error, hopeless):
+def test_a_lasting_refusal_fails_fast(error, hopeless):
     clock = Clock()
     with pytest.raises(OSError, match="refused"):
-        retry(failing(1, error), "some.cubin", hopeless=lambda: hopeless, clock=clock)
-    assert not clock.pauses
+        retry(failing(10**4, error), "some.cubin", hopeless=lambda: hopeless, clock=clock)
+    assert clock.monotonic() <= 0.2 * hopeless
 
 
 @pytest.mark.parametrize(("typed", "seconds"), [(None, 10), ('"2,5" ', 2.5), ("30s", 30), ("soon", 10), ("nan", 10)])

@@ -78,7 +78,7 @@ def module_that_names_a_chinese_user(folder):
 def damaged_best_config(folder):
     kernel = folder / "ab" / "kernel.py"
     kernel.parent.mkdir()
-    configs = [rig.triton.Config({"XBLOCK": block}) for block in (128, 256)]
+    configs = [rig.triton.Config({"BLOCK_SIZE": block}) for block in (128, 256)]
 
     def configs_to_try():
         made = []

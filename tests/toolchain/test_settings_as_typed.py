@@ -37,7 +37,7 @@ def test_a_folder_as_people_type_it(monkeypatch, caplog, typed):
     assert len(caplog.records) == 1
 
 
-@pytest.mark.parametrize("typed", ["%TEMP%", "~cache", "it's", "a;b", "a&b (c)"])
+@pytest.mark.parametrize("typed", ["%TEMP%", "~cache", "it's", "a;b", "a&b (c)", "\\\\.\\C:\\cache", "//?/C:/cache"])
 def test_a_folder_that_stock_accepts_is_not_reinterpreted(monkeypatch, typed):
     monkeypatch.setenv("TRITON_CACHE_DIR", typed)
     assert places.triton_root() == typed
@@ -72,6 +72,7 @@ def test_the_flag_style_follows_the_real_compiler(command, kind):
         ("Не удается открыть файл", "cp1251", ["cp866", "cp1251"]),
         ("无法打开包括文件", "cp936", ["cp0", "cp936"]),
         ("无法打开包括文件", "utf-8", ["cp936"]),
+        ("Ana María", "cp1252", ["cp437", "cp1252"]),
         ("ファイル", "utf-16", ["cp932"]),
     ],
 )

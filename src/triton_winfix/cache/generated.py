@@ -15,6 +15,8 @@ def is_intact(name: str, data: bytes) -> bool:
         if name.endswith(BEST_CONFIG):
             config = structure.parse_json(data)
             return isinstance(config["configs_hash"], str) and isinstance(config["num_warps"], int)
+        if name.endswith(".json"):
+            return structure.parse_json(data) is not None
         if name.endswith(".py"):
             with warnings.catch_warnings():
                 warnings.simplefilter("ignore")

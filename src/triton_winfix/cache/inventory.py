@@ -11,17 +11,16 @@ from collections.abc import Iterator
 from typing import NamedTuple
 
 from ..fs import files
-from ..fs.folders import private_path
+from ..fs.folders import SCRATCH_PREFIX, private_path
 from ..fs.paths import extended
 from . import entries, places, structure
 
 _TRITON_KEY = re.compile(r"[0-9a-f]{32}|[0-9a-f]{64}|[A-Z2-7]{52}|[\w-]{43}")
 _TEMP = re.compile(r"tmp\.(winfix_|pid_)[\w-]+|.+\.tmp\.pid_[\w-]+|\.\d+\.\d+\.tmp|tmp\.[0-9a-f-]{36}")
-# Any one of these shows that a folder is Triton's.
-_TRITONS = re.compile(
-    r"__grp__.+\.json|.+\.(autotune\.json|source|ttir|ttgir|llir|cubin|hsaco|winfix)"
-    r"|(\w+_utils|__triton_launcher|.+\.winfix)(\.[\w-]+)?\.(pyd|so)"
-)
+_HELPER = r"((cuda|hip|spirv|arch|extension)_utils\w*|__triton_launcher|.+\.winfix)(\.[\w-]+)?\.(pyd|so)"
+# Nothing but Triton makes these names.
+_ONLY_TRITONS = re.compile(rf"__grp__.+\.json|.+\.(autotune\.json|winfix)|{_HELPER}|{_TEMP.pattern}")
+_TRITONS = re.compile(rf"__grp__.+\.json|.+\.(autotune\.json|winfix|source|ttir|ttgir|llir|cubin|hsaco)|{_HELPER}")
 _INDUCTOR_KEY = re.compile(r"[a-z][a-z2-7]{51}")
 _INDUCTOR_FILE = re.compile(r"[a-z][a-z2-7]{51}(\.[\w.-]+)?|[0-9a-f]{64}\.best_config")
 
@@ -58,7 +57,7 @@ def scratch_folders() -> Iterator[Entry]:
     """Those that a killed process left behind."""
     for parent in (tempfile.gettempdir(), private_path("scratch")):
         for name, info in _folders(parent):
-            if re.fullmatch(r"winfix_[a-z0-9_]{8}", name):
+            if name.startswith(SCRATCH_PREFIX):
                 yield _leftover(parent, name, info)
 
 
@@ -72,15 +71,15 @@ def _triton(root: str) -> Iterator[Entry]:
         elif stat.S_ISDIR(info.st_mode) and _TRITON_KEY.fullmatch(name):
             children = list(_children(path))
             names = [child for child, _ in children]
-            # A compile that fails leaves an empty folder. The older forms of key are too like anyone's names to tell.
-            if any(_TRITONS.fullmatch(child) or _TEMP.fullmatch(child) for child in names) or (
-                not names and len(name) in (52, 64)
-            ):
+            # A compile that stops leaves some files or none. A short key is too like anyone's names to go by that.
+            unfinished = len(name) in (52, 64) and (not names or any(map(_TRITONS.fullmatch, names)))
+            if unfinished or any(map(_ONLY_TRITONS.fullmatch, names)):
                 yield from _folder(path, info, children, _tritons_among(names))
 
 
 def _tritons_among(names: list[str]) -> set[str]:
     ours = {name for name in names if _TRITONS.fullmatch(name)}
+    ours |= {name for name in names if name + entries.CHECKSUM_SUFFIX in ours}
     stems = {os.path.splitext(name.removeprefix(entries.GROUP_PREFIX))[0] for name in ours}
     return ours | {name for name in names if os.path.splitext(name)[0] in stems and structure.is_known(name)}
 

@@ -10,6 +10,7 @@ from dataclasses import dataclass, field
 from itertools import chain
 
 from ..fs import files
+from ..fs.folders import SCRATCH_PREFIX
 from ..fs.paths import extended
 from . import entries, generated, inventory, places, structure, usage
 from .inventory import Entry, Place
@@ -94,7 +95,7 @@ def clear(removal: Removal, step: Step) -> None:
         # A young temp folder belongs to a build under way, and inductor does depend on its locks.
         is_young = time.time() - entry.used < usage.SPARED_SECONDS
         name = os.path.basename(entry.path)
-        if not (entry.is_leftover and is_young and (name.endswith(".lock") or name.startswith("winfix_"))):
+        if not (entry.is_leftover and is_young and (name.endswith(".lock") or name.startswith(SCRATCH_PREFIX))):
             removal.remove(entry)
     for place in () if removal.dry_run else inventory.all_places():
         with contextlib.suppress(OSError):

@@ -14,11 +14,12 @@ from typing import Any
 
 from . import output
 
-_USAGE = "triton-winfix run (SCRIPT | -m MODULE) [ARGS ...]"
+_USAGE = "triton-winfix run [--check] (SCRIPT | -m MODULE) [ARGS ...]"
 
 
 def add_to(commands: Any) -> None:
     parser = commands.add_parser("run", usage=_USAGE, help="run a program with the shim, unedited")
+    parser.add_argument("--check", action="store_true", help="check every kernel's memory accesses")
     parser.set_defaults(run=run)
 
 
@@ -42,6 +43,8 @@ def run(arguments: argparse.Namespace) -> int:
     if words[0] != "-m" and not os.path.exists(words[0]):
         output.complain(f"triton-winfix: there is no file {os.path.abspath(words[0])}")
         return 2
+    if arguments.check:
+        _check_until_exit()
     try:
         _run_as_main(words)
     except Exception as error:
@@ -51,6 +54,21 @@ def run(arguments: argparse.Namespace) -> int:
         sys.excepthook(type(error), error.with_traceback(traceback), traceback)
         return 1
     return 0
+
+
+def _check_until_exit() -> None:
+    """The program's threads may outlive its main module."""
+    import atexit
+
+    from ..bounds import check_bounds
+
+    block = check_bounds()
+    report = block.__enter__()
+
+    @atexit.register
+    def finish() -> None:
+        block.__exit__(None, None, None)
+        output.complain(f"triton_winfix: {report}")
 
 
 def _run_as_main(words: list[str]) -> None:

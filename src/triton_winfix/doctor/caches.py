@@ -68,7 +68,7 @@ def _writable(root: str, existing: str) -> Check:
 
 def _damage() -> Check:
     deadline, count, damaged, whole = time.monotonic() + _SECONDS_FOR_DAMAGE, 0, [], True
-    for place, entry in ((place, entry) for place in inventory.all_places() for entry in inventory.scan(place)):
+    for place, entry in ((each, entry) for each in inventory.all_places() for entry in inventory.scan(each)):
         if time.monotonic() > deadline:
             whole = False
             break

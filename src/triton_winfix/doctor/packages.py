@@ -21,6 +21,9 @@ from ..toolchain import abi, versions
 from .machine import Machine
 from .record import Check
 
+# This wheel was published with a file that differs from its own RECORD.
+_WRONG_IN_RECORD = {("3.1.0.post17", "triton/backends/nvidia/driver.c")}
+
 
 def python(_: Machine) -> Iterator[Check]:
     kinds = {
@@ -93,6 +96,8 @@ def _against_record(id: str, name: str, reinstall: Callable[[], str], *, hashed:
     changed, count = [], 0
     for relative, digest, size in (row for row in csv.reader(record.splitlines()) if len(row) == 3):
         if not (digest and size and relative.startswith(("triton/", "torch/lib/", "torch/_inductor/", "torch/_C"))):
+            continue
+        if (distribution.version, relative) in _WRONG_IN_RECORD:
             continue
         count += 1
         if difference := _difference(str(distribution.locate_file(relative)), int(size), digest if hashed else None):

@@ -21,5 +21,10 @@ def redact(text: str) -> str:
     names = {os.environ.get(variable, "") for variable in ("USERNAME", "USER", "LOGNAME")} | {os.path.basename(home)}
     for name in sorted(filter(None, names), key=len, reverse=True):
         # Only within a path: the name may be an ordinary word.
-        text = re.sub(rf"(?<=[\\/_-]){re.escape(name)}(?![^\W_])", lambda _: name_variable, text, flags=flags)
+        text = re.sub(
+            rf"(?:(?<=[\\/])|(?<=torchinductor_)|(?<=-of-)){re.escape(name)}(?![^\W_])",
+            lambda _: name_variable,
+            text,
+            flags=flags,
+        )
     return re.sub(r"(?i)(?<=\\Users\\)[^\\~]{1,6}~\d", name_variable, text)  # its short form, as in TEMP

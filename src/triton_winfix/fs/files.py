@@ -19,6 +19,7 @@ from .retry import ACCESS_DENIED, is_busy, retry
 TEMP_PREFIX = "tmp.winfix_"
 LIBRARY_SUFFIXES = (".pyd", ".dll", ".so")
 _CLEAN_UP_SECONDS = 2.0
+_READ, _WRITE, _DELETE = 0x80000000, 0x40000000, 0x10000
 
 
 def open_file(path: Any, *args: Any, **kwargs: Any) -> IO[Any]:
@@ -26,7 +27,8 @@ def open_file(path: Any, *args: Any, **kwargs: Any) -> IO[Any]:
     if isinstance(path, int):
         return open(path, *args, **kwargs)  # type: ignore[no-any-return]
     name = extended(os.fsdecode(path))
-    return retry(lambda: open(name, *args, **kwargs), name, hopeless=lambda: _never_opens(name))  # type: ignore[no-any-return]  # noqa: SIM115
+    right = _READ if (args[0] if args else kwargs.get("mode", "r")) in ("r", "rb") else _WRITE
+    return retry(lambda: open(name, *args, **kwargs), name, hopeless=lambda: _never_opens(name, right))  # type: ignore[no-any-return]  # noqa: SIM115
 
 
 def read(path: str, limit: int | None = None) -> bytes:
@@ -77,7 +79,7 @@ def write_atomic(path: str, data: bytes, *, acceptable: Callable[[bytes], bool] 
         try:
             with open(temp, "xb") as file:
                 file.write(data)
-            retry(replace, path, hopeless=lambda: _is_read_only(path))
+            retry(replace, path, hopeless=lambda: _never_goes(path))
             return
         except BaseException as error:
             remove(temp)
@@ -115,7 +117,7 @@ def is_link(info: os.stat_result) -> bool:
 def _delete(delete: Callable[[str], None], path: str, budget: float) -> bool:
     budget = min(budget, settings.retry_seconds())
     try:
-        retry(lambda: delete(path), path, hopeless=lambda: _is_read_only(path), budget=budget)
+        retry(lambda: delete(path), path, hopeless=lambda: _never_goes(path), budget=budget)
     except FileNotFoundError:
         pass
     except OSError as error:
@@ -146,18 +148,21 @@ def _is_read_only(path: str) -> bool:
     return os.path.isfile(path) and not os.access(path, os.W_OK)
 
 
-def _never_opens(path: str) -> bool:
-    """open() reports a missing right like a sharing violation. Win32 tells them apart."""
+def _never_opens(path: str, right: int = _READ) -> bool:
+    """Python reports a missing right like a sharing violation. Asking Win32 for that right tells them apart."""
     if os.path.isdir(path):
-        return True
+        return right != _DELETE
     if settings.WINDOWS:
         import _winapi
 
         share_all = 7
         try:
-            _winapi.CloseHandle(
-                _winapi.CreateFile(path, _winapi.GENERIC_READ, share_all, 0, _winapi.OPEN_EXISTING, 0, 0)
-            )
+            _winapi.CloseHandle(_winapi.CreateFile(path, right, share_all, 0, _winapi.OPEN_EXISTING, 0, 0))
         except OSError as error:
-            return error.winerror == ACCESS_DENIED
+            # A file that is not there cannot be held, so a write was refused by its folder.
+            return error.winerror == ACCESS_DENIED or (right == _WRITE and isinstance(error, FileNotFoundError))
     return False
+
+
+def _never_goes(path: str) -> bool:
+    return _is_read_only(path) or _never_opens(path, _DELETE)

@@ -12,6 +12,8 @@ from collections.abc import Iterator
 from .files import remove_tree
 from .paths import extended, narrow
 
+SCRATCH_PREFIX = "triton-winfix.tmp."
+
 
 def private_path(*names: str) -> str:
     """Where we keep `names` for this user and machine. Nothing is created."""
@@ -27,7 +29,8 @@ def private_folder(*names: str) -> str:
     top = private_path()
     if not os.path.isabs(top):
         raise FileNotFoundError("this user has no home folder")
-    os.makedirs(extended(top), mode=0o700, exist_ok=True)
+    # LOCALAPPDATA is private already. There, 0o700 in one run as administrator would lock the user out for good.
+    os.makedirs(extended(top), mode=0o777 if sys.platform == "win32" else 0o700, exist_ok=True)
     if sys.platform != "win32":
         info = os.stat(top)
         if info.st_uid != os.getuid() or info.st_mode & (stat.S_IWGRP | stat.S_IWOTH):
@@ -52,5 +55,5 @@ def _make_scratch() -> str:
     with contextlib.suppress(OSError):
         temp = tempfile.gettempdir()
         if parent := temp if len(temp) < 140 else narrow(temp):
-            return tempfile.mkdtemp(prefix="winfix_", dir=parent)
-    return tempfile.mkdtemp(prefix="winfix_", dir=private_folder("scratch"))
+            return tempfile.mkdtemp(prefix=SCRATCH_PREFIX, dir=parent)
+    return tempfile.mkdtemp(prefix=SCRATCH_PREFIX, dir=private_folder("scratch"))

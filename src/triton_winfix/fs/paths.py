@@ -54,7 +54,7 @@ def is_well_formed(path: str) -> bool:
     """Whether the system accepts `path` as a name at all."""
     if not settings.WINDOWS:
         return bool(path)
-    rest = re.sub(r"^[A-Za-z]:", "", plain(path))
+    rest = re.sub(r"^([\\/]{2}[.?][\\/])?([A-Za-z]:)?", "", path)
     return bool(path.strip()) and not re.search(r'[<>:"|?*\x00-\x1f]', rest)
 
 

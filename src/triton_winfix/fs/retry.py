@@ -15,6 +15,7 @@ T = TypeVar("T")
 
 ACCESS_DENIED, SHARING_VIOLATION, LOCK_VIOLATION = 5, 32, 33
 _FIRST_PAUSE, _LONGEST_PAUSE = 0.001, 0.1
+_GRACE = 0.1  # a file that is being deleted looks, for a moment, like one that is forbidden
 
 
 class Clock(Protocol):
@@ -40,19 +41,21 @@ def retry(
 ) -> T:
     """Run `operation` until `path` is no longer busy, for at most `budget` seconds.
 
-    Windows words a lasting refusal like a passing one, so after each refusal `hopeless` is asked which it is.
+    Windows words a lasting refusal like a passing one, so `hopeless` is asked which it is.
     """
     started, pause = None, _FIRST_PAUSE
     while True:
         try:
             result = operation()
         except OSError as error:
-            if not is_busy(error) or hopeless():
+            if not is_busy(error):
                 raise
             if started is None:
                 started = clock.monotonic()
                 budget = settings.retry_seconds() if budget is None else budget
             waited = clock.monotonic() - started
+            if waited >= _GRACE and hopeless():
+                raise
             if budget is None or waited >= budget:
                 raise explained(error, _still_held(path, waited)) from None
             clock.sleep(min(pause, budget - waited))

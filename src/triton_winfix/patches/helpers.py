@@ -52,7 +52,8 @@ def _build_and_load(wrapped: Any, _: Any, args: Any, kwargs: Any) -> Any:
                 if attempt == 2:
                     cure = f"Triton's helper does not load. To find out why, run: {our_command('doctor')}"
                     raise explained(error, cure) from None
-                ask.rebuild = attempt == 1  # the first time, a scanner may have had it, or a clean-up
+                # The first time, a scanner may have had it, or a clean-up.
+                ask.rebuild, ask.lenient = attempt == 1 and not ask.doubted, attempt == 1 and ask.doubted
             except Exception:
                 if attempt == 2 or ask.lenient or not ask.doubted:
                     raise
@@ -64,8 +65,8 @@ def _get_file(wrapped: Any, manager: Any, args: Any, kwargs: Any) -> Any:
     name, ask = argument(args, kwargs, 0, "filename"), _request.value
     if not ask or not name.endswith(files.LIBRARY_SUFFIXES):
         return wrapped(*args, **kwargs)
-    if ours := wrapped(_own_name(name)):
-        ask.passed_over = True
+    if not ask.lenient and (ours := wrapped(_own_name(name))):
+        ask.passed_over, ask.doubted = True, ask.doubted or manager.has_file(name)
         return None if ask.rebuild else ours
     if not (path := wrapped(name)) or ask.rebuild:
         return None

@@ -6,6 +6,7 @@ import codecs
 import contextlib
 import io
 import os
+import re
 import sys
 from functools import partial
 from typing import IO, Any
@@ -17,9 +18,12 @@ from ..messages import log
 from ..patching.seams import Seams, argument
 from . import layout
 
-_READERS = ("codecache", "remote_cache", "runtime.compile_tasks", "runtime.autotune_cache", "runtime.triton_heuristics")
-# Each generated module that this process knows, for when a clean-up takes its file between writing and loading.
+_READERS = ("codecache", "output_code", "remote_cache")
+_READERS += ("runtime.compile_tasks", "runtime.autotune_cache", "runtime.triton_heuristics")
+_LARGEST_CHECKED = 16 * 2**20  # AOTInductor writes a model's weights this way
+# The generated modules and headers that this process knows, for when a clean-up takes a file that is still needed.
 _modules: dict[str, str] = {}
+_headers: dict[str, str] = {}
 
 
 def apply(seams: Seams) -> None:
@@ -36,13 +40,18 @@ def _write_atomic(wrapped: Any, _: Any, args: Any, kwargs: Any) -> Any:
     if not isinstance(content, str | bytes):
         return wrapped(*args, **kwargs)
     path = os.fspath(path)
-    return files.write_atomic(path, _encode(path, content, argument(args, kwargs, 3, "encode_utf_8", False)))
+    try:
+        return files.write_atomic(path, _encode(path, content, argument(args, kwargs, 3, "encode_utf_8", False)))
+    except PermissionError:  # someone keeps it open, and torch's own way can write into an open file
+        return wrapped(*args, **kwargs)
 
 
 def _encode(path: str, content: str | bytes, utf_8: bool = False) -> bytes:
     if isinstance(content, bytes):
         return content
-    # Generated code names its own path, and Triton reads a kernel's source back as UTF-8.
+    # Generated code names its own path. Triton reads it back as UTF-8 and torch in the locale's encoding.
+    if path.endswith(".py") and not content.isascii():
+        content = re.sub(r"(?m)^[ \t]*#.*", lambda line: line[0].encode("ascii", "backslashreplace").decode(), content)
     if utf_8 or path.endswith(".py"):
         return files.encode_text(content, "utf-8")
     if files.decode_text(data := files.encode_text(content)).count("\\") == content.count("\\"):
@@ -53,13 +62,23 @@ def _encode(path: str, content: str | bytes, utf_8: bool = False) -> bytes:
 def _write(wrapped: Any, _: Any, args: Any, kwargs: Any) -> Any:
     key, path = wrapped(*args, **kwargs)
     _mend(path, argument(args, kwargs, 0, "content"))
+    if path.endswith(".cpp"):  # torch writes its prefix header once in a process
+        for header, content in list(_headers.items()):
+            _restore(header, content)
     return key, path
+
+
+def _restore(path: str, content: str) -> None:
+    if not os.path.exists(extended(path)):
+        files.write_atomic(path, _encode(path, content))
 
 
 def _mend(path: str, content: str | bytes) -> None:
     """Inductor trusts any file that exists."""
-    if isinstance(content, str) and path.endswith(".py"):
-        _modules[path] = content
+    if len(content) > _LARGEST_CHECKED:
+        return
+    if isinstance(content, str) and path.endswith((".py", ".h")):
+        (_modules if path.endswith(".py") else _headers)[path] = content
     with contextlib.suppress(OSError):
         if generated.is_damaged_copy(path, files.read(path), data := _encode(path, content)):
             _count_repair(path)
@@ -102,8 +121,8 @@ def _best_config(path: str) -> bytes:
 
 
 def _module_source(path: str) -> str:
-    if path in _modules and not os.path.exists(extended(path)):
-        files.write_atomic(path, _encode(path, _modules[path]))
+    if path in _modules:
+        _restore(path, _modules[path])
     data = files.read(path)
     try:
         return data.decode().replace("\r\n", "\n")

@@ -7,6 +7,7 @@ import contextlib
 import itertools
 import locale
 import os
+import re
 import subprocess
 import sys
 from collections.abc import Iterable, Mapping
@@ -78,9 +79,14 @@ def decode(output: bytes) -> str:
             for encoding in _legacy_encodings():
                 with contextlib.suppress(LookupError):
                     readings.append(output.decode(encoding, "replace"))
-            # In the wrong code page, letters turn into box drawing and other symbols.
-            text = min(readings, key=lambda text: sum(not (c.isascii() or c.isalpha()) for c in text))
+            text = min(readings, key=_oddness)
     return text.replace("\r\n", "\n")
+
+
+def _oddness(text: str) -> int:
+    """In the wrong code page, letters turn into symbols, or into Greek and Cyrillic amid a Latin word."""
+    symbols = sum(not (char.isascii() or char.isalpha()) for char in text)
+    return symbols + len(re.findall(r"[A-Za-z][\u0370-\u04ff]", text))
 
 
 def _legacy_encodings() -> list[str]:

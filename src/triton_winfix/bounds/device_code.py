@@ -1,0 +1,35 @@
+# mypy: ignore-errors
+"""The check that goes before each access, written in Triton, and the table that it shares with the host.
+
+The table is of int64: the faulting site's number plus one, the address, three program ids, a word that a refused
+compare-and-swap goes to, and from RANGES the start and the end of each argument's storage.
+"""
+
+import triton
+import triton.language as tl
+
+SPARE, RANGES, MOST_ARGUMENTS = 5, 8, 1024
+
+
+@triton.jit
+def is_inside(address, table, RANGE: tl.constexpr, SIZE: tl.constexpr):
+    bounds = table.to(tl.pointer_type(tl.int64)) + RANGE
+    return (address >= tl.load(bounds)) & (address <= tl.load(bounds + 1) - SIZE)
+
+
+@triton.jit
+def permit(address, fine, table, SITE: tl.constexpr):
+    """One verdict for the whole block. A verdict for each lane would cost the access its vector width."""
+    NONE: tl.constexpr = 0x7FFFFFFFFFFFFFFF
+    lowest = tl.where(fine, NONE, address)
+    if len(lowest.shape) > 0:
+        for _ in tl.static_range(len(address.shape)):
+            lowest = tl.min(lowest, 0)
+    if lowest != NONE:
+        record = table.to(tl.pointer_type(tl.int64))
+        if tl.atomic_cas(record, tl.full((), 0, tl.int64), tl.full((), SITE + 1, tl.int64)) == 0:
+            tl.store(record + 1, lowest)
+            tl.store(record + 2, tl.program_id(0))
+            tl.store(record + 3, tl.program_id(1))
+            tl.store(record + 4, tl.program_id(2))
+    return lowest == NONE

@@ -1,0 +1,84 @@
+# mypy: ignore-errors
+"""Which argument a pointer came from.
+
+Triton's code generator hands a value's type on through arithmetic, broadcasts, loops and calls, so the origin rides on
+the type. Wherever two values meet, in a branch or a loop, it compares their types, and there their origins are merged.
+"""
+
+import triton.language as tl
+
+
+class Origin:
+    """A set of argument names, or None among them for "anywhere". Merged sets are one set from then on."""
+
+    def __init__(self, name):
+        self._names, self._int32, self._merged_into = {name}, False, None
+
+    def _root(self):
+        return self._merged_into._root() if self._merged_into else self
+
+    @property
+    def names(self):
+        return self._root()._names
+
+    @property
+    def has_int32_offsets(self):
+        return self._root()._int32
+
+    def note_int32_offset(self):
+        self._root()._int32 = True
+
+    def merge(self, other):
+        ours, theirs = self._root(), other._root()
+        if ours is not theirs:
+            ours._names |= theirs._names
+            ours._int32 |= theirs._int32
+            theirs._merged_into = ours
+
+
+class TracedPointer(tl.pointer_type):
+    merging = True
+
+    def __init__(self, plain, origin):
+        super().__init__(plain.element_ty, plain.address_space, plain.const)
+        self.origin = origin
+
+    def __eq__(self, other):
+        same = super().__eq__(other)
+        if same and TracedPointer.merging:
+            self.origin.merge(origin_of(getattr(other, "value", other)))
+        return same
+
+    def __ne__(self, other):
+        return not self == other
+
+    __hash__ = tl.dtype.__hash__
+
+    def mangle(self):
+        """A nested function is generated once for each name, so each origin needs its own."""
+        names = "_".join(sorted(str(name).encode().hex() for name in self.origin.names))
+        return f"{super().mangle()}_from_{names}_{int(self.origin.has_int32_offsets)}"
+
+
+def origin_of(dtype):
+    return getattr(dtype, "origin", None) or Origin(None)
+
+
+def is_plain_pointer(value):
+    """Not a block pointer, whose element is a whole block."""
+    return isinstance(value, tl.tensor) and value.dtype.is_ptr() and not value.dtype.element_ty.is_block()
+
+
+def traced_type(dtype, name):
+    if isinstance(dtype, tl.pointer_type):
+        return TracedPointer(dtype, Origin(name))
+    if isinstance(dtype, tl.tuple_type):
+        return tl.tuple_type(
+            [traced_type(each, f"{name}[{index}]") for index, each in enumerate(dtype.types)], dtype.fields
+        )
+    return dtype
+
+
+def with_origin(pointer, origin):
+    dtype = TracedPointer(pointer.dtype, origin)
+    return tl.tensor(pointer.handle, tl.block_type(dtype, pointer.type.shape) if pointer.type.is_block() else dtype)

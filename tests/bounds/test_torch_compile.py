@@ -1,0 +1,42 @@
+"""The checker on the kernels of torch.compile. Needs a GPU: python -m pytest -m gpu"""
+
+import pytest
+
+import triton_winfix
+
+pytestmark = pytest.mark.gpu
+
+
+def test_a_compiled_block_is_checked_and_gives_the_same_result():
+    import torch
+
+    block = torch.nn.TransformerEncoderLayer(64, 4, 128, dropout=0, batch_first=True).cuda()
+    compiled, x = torch.compile(block), torch.randn(2, 50, 64, device="cuda")
+    plain = compiled(x)
+    with triton_winfix.check_bounds() as report:
+        checked = compiled(x)
+    assert (report.checked > 0, report.unchecked) == (True, [])
+    assert torch.equal(plain, checked)
+
+
+def test_a_compiled_kernel_that_is_handed_too_small_a_storage_is_caught():
+    import torch
+
+    compiled, x = torch.compile(lambda x: x.sin() + 1), torch.randn(1000, device="cuda")
+    compiled(x)
+    x.untyped_storage().resize_(400)
+    with pytest.raises(triton_winfix.OutOfBoundsError) as caught, triton_winfix.check_bounds():
+        compiled(x)
+    assert (caught.value.argument, "tl.load(in_ptr0" in caught.value.source) == ("in_ptr0", True)
+
+
+def test_a_cuda_graph_capture_runs_unchecked():
+    import torch
+
+    compiled, x = torch.compile(lambda x: x.cos()), torch.randn(1000, device="cuda")
+    compiled(x)
+    with triton_winfix.check_bounds() as report, torch.cuda.graph(graph := torch.cuda.CUDAGraph()):
+        out = compiled(x)
+    graph.replay()
+    assert (report.checked, "CUDA graph" in report.unchecked[0]) == (0, True)
+    torch.testing.assert_close(out, x.cos())
