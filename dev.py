@@ -11,6 +11,7 @@ import os
 import shutil
 import subprocess
 import sys
+import tempfile
 import venv
 from pathlib import Path
 
@@ -39,7 +40,12 @@ def enter_tools_environment():
 
 def lint(_):
     commands = [["ruff", "check", "."], ["ruff", "format", "--check", "."], ["mypy"]]
-    return max(subprocess.call([sys.executable, "-m", *command], cwd=PROJECT) for command in commands)
+    with tempfile.TemporaryDirectory() as dist:
+        commands += [
+            ["uv", "build", "--quiet", "--out-dir", dist],
+            ["twine", "check", "--strict", f"{dist}/*.whl", f"{dist}/*.tar.gz"],
+        ]
+        return max(subprocess.call([sys.executable, "-m", *command], cwd=PROJECT) for command in commands)
 
 
 def test(arguments):
@@ -51,7 +57,7 @@ def test(arguments):
     options, pytest_arguments = parser.parse_known_args(arguments)
     if options.all_versions:
         os.environ[stacks.ALL_VERSIONS] = "1"
-    build.prepare(stacks.for_tests())
+    build.prepare(list(dict.fromkeys((*stacks.for_tests(), *(options.on or ())))))
     runs = {name: [] for name in options.on} if options.on else stacks.test_runs()
     failed = []
     for name, selection in runs.items():

@@ -75,10 +75,8 @@ def main():
         for label, env in (
             (("", {}), (" without torch's pool", {"PYTORCH_NO_CUDA_MEMORY_CACHING": "1"})) if theirs else ()
         ):
-            print(
-                f", compute-sanitizer{label} {'caught' if 'Invalid __global__' in sanitized(name, **env).stdout else 'missed'}",
-                end="",
-            )
+            caught = "Invalid __global__" in sanitized(name, **env).stdout
+            print(f", compute-sanitizer{label} {'caught' if caught else 'missed'}", end="")
         print(flush=True)
 
 

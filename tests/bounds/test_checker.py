@@ -69,15 +69,16 @@ def test_the_corpus_compiles_for_cuda_outside_the_ordinary_cache(machine, versio
         for name, (launch, _) in corpus.CASES.items():
             with triton_winfix.check_bounds() as report:
                 launch(0)
-                held_to[name] = sorted({site.slots for site in bounds._checker._twins._sites})
+                # A loop's body is generated twice, and the second time counts.
+                held_to[name] = [site.slots for site in bounds._checker._twins._sites][-3:]
             assert report.checked and not report.unchecked, (name, report.unchecked)
         assert rig.triton.JITFunction.run is run
         print("RESULTS", json.dumps(held_to))
     """
     shutil.copyfile(CORPUS, machine.script("").with_name("corpus.py"))
     held_to = results_of(machine.use(version).shim(body, prelude=WITH_TORCH).launched().stdout)
-    assert held_to["matmul"] == held_to["nested"] == held_to["tuples_casts_and_booleans"] == [[0], [1], [2]]
-    assert (held_to["chosen_in_a_branch"], held_to["swapped_in_a_loop"][-1]) == ([[0, 1], [2]], [0, 1, 2])
+    assert all(sorted(held_to[name]) == [[0], [1], [2]] for name in ("matmul", "nested", "tuples_casts_and_booleans"))
+    assert (held_to["chosen_in_a_branch"][-2:], held_to["swapped_in_a_loop"][-1]) == ([[0, 1], [2]], [0, 1, 2])
     assert not any("permit" in path.read_text() for path in machine.cache.glob("*/*.source"))
     assert machine.litter() == []
 

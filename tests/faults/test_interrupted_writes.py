@@ -42,3 +42,39 @@ KILLED_AT_EVERY_STEP = """
 
 def test_every_state_that_a_kill_can_leave_leads_to_the_right_kernel(machine):
     assert int(machine.shim(KILLED_AT_EVERY_STEP).launched().printed[0]) >= 16
+
+
+FULL_AT_EVERY_STEP = """
+    import errno, shutil, pathlib
+    from triton_winfix.cache import places
+    cache = pathlib.Path(os.environ["TRITON_CACHE_DIR"])
+
+    def fresh_launch():
+        rig.add.device_caches.clear()
+        return rig.launch().asm["cubin"]
+
+    def fill_up(event, arguments):
+        global room
+        creates = event in ("os.mkdir", "os.rename") or event == "open" and arguments[2] & os.O_CREAT
+        if creates and str(cache) in str(arguments[0]) and (room := room - 1) < 0:
+            raise OSError(errno.ENOSPC, "No space left on device")
+
+    right = fresh_launch()
+    entry, step, room = next(cache.glob("*/add.cubin")).parent, 0, -1
+    sys.addaudithook(fill_up)
+    while room < 0:
+        for folder in (entry, places.fallback_root(str(cache))):
+            shutil.rmtree(folder, ignore_errors=True)
+        room, step = step, step + 1
+        assert fresh_launch() == right
+        left, room = room, 999
+        assert fresh_launch() == right
+        room = left
+    print(step)
+"""
+
+
+def test_a_disk_that_fills_at_any_step_costs_one_compile_and_no_more(machine):
+    run = machine.shim(FULL_AT_EVERY_STEP).launched()
+    assert int(run.printed[0]) >= 16
+    assert (run.compiles, machine.litter()) == (int(run.printed[0]) + 1, [])

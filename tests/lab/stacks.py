@@ -76,7 +76,10 @@ def for_tests():
 
 def test_runs():
     """The stacks that run pytest, each with the tests that it runs."""
-    runs = {"3.8": []}
+    # The oldest Python has the lowest dependencies too. Both run all that depends on either.
+    core = ["tests/fs", "tests/patching", "tests/test_messages.py", "tests/cli/test_run.py", "tests/cli/test_cache.py"]
+    core += ["tests/dlls", "tests/faults/test_many_builders.py", "tests/cache/test_entries.py", "-k", "not six_cold"]
+    runs = {"3.8": [], **dict.fromkeys(("py3.10", "py3.14"), [] if os.environ.get(ALL_VERSIONS) else core)}
     return runs if WINDOWS else {"linux": [], **runs}
 
 

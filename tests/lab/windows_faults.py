@@ -34,16 +34,15 @@ def hold(path, seconds):
     return True
 
 
-def scan(folders, seconds=0.4, until=lambda: False, pause=0.001):
-    """Hold each new file in `folders` once, as soon as its writer lets go. Meant to run in another process."""
+def scan(folders, seconds=0.4, pause=0.001, again=False):
+    """Hold each new file in `folders` as soon as its writer lets go. Meant to run in another process."""
     seen = set()
-    while not until():
+    while True:
         for parent, _, names in (step for folder in folders for step in os.walk(folder)):
             for path in (os.path.join(parent, name) for name in names):
-                if path not in seen and hold(path, seconds):
+                if (again or path not in seen) and hold(path, seconds):
                     seen.add(path)
         time.sleep(pause)
-    return len(seen)
 
 
 def scan_every_write(folders, seconds):

@@ -1,8 +1,9 @@
-"""Wraps every way of launching a kernel. Each launch is synchronised, and runs a checked twin where there can be one."""
+"""Wraps every way of launching a kernel. Each launch is synchronised, and runs a checked twin if it can."""
 
 from __future__ import annotations
 
 import contextlib
+import importlib
 import sys
 import threading
 from collections.abc import Callable
@@ -35,7 +36,7 @@ class Checker:
         self._seams.wrap(triton.JITFunction, "run", self._jit_run)
         self._seams.wrap(triton.runtime.Autotuner, "run", self._autotuner_run)
         self._seams.wrap(triton.compiler.CompiledKernel, "__getitem__", self._compiled_runner)
-        if hasattr(sys.modules.get("triton.language.semantic"), "TritonSemantic"):
+        if hasattr(importlib.import_module("triton.language.semantic"), "TritonSemantic"):
             from .twins import Twins
 
             self._twins = Twins(self._seams)

@@ -20,7 +20,9 @@ _TEMP = re.compile(r"tmp\.(winfix_|pid_)[\w-]+|.+\.tmp\.pid_[\w-]+|\.\d+\.\d+\.t
 _HELPER = r"((cuda|hip|spirv|arch|extension)_utils\w*|__triton_launcher|.+\.winfix)(\.[\w-]+)?\.(pyd|so)"
 # Nothing but Triton makes these names.
 _ONLY_TRITONS = re.compile(rf"__grp__.+\.json|.+\.(autotune\.json|winfix)|{_HELPER}|{_TEMP.pattern}")
-_TRITONS = re.compile(rf"__grp__.+\.json|.+\.(autotune\.json|winfix|source|ttir|ttgir|llir|cubin|hsaco)|{_HELPER}")
+_TRITONS = re.compile(
+    rf"__grp__.+\.json|.+\.(autotune\.json|winfix|source|ttir|ttgir|llir|amdgcn|cubin|hsaco)|{_HELPER}"
+)
 _INDUCTOR_KEY = re.compile(r"[a-z][a-z2-7]{51}")
 _INDUCTOR_FILE = re.compile(r"[a-z][a-z2-7]{51}(\.[\w.-]+)?|[0-9a-f]{64}\.best_config")
 

@@ -16,6 +16,7 @@ CATALOGUE = (
     _patch("build-once", "triton", portable=True),
     _patch("compiler", "triton", portable=True),
     _patch("ptxas", "triton", portable=True),
+    _patch("start-up", "triton", portable=True),
     _patch("folder-settings", "triton"),
     _patch("illegal-access", "triton", portable=True),
     _patch("import-errors", "triton", explains=("triton", "torch")),

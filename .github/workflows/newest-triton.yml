@@ -1,0 +1,21 @@
+name: Newest triton-windows
+
+on:
+  schedule:
+    - cron: "0 5 * * 1"
+  workflow_dispatch:
+
+permissions:
+  contents: read
+
+jobs:
+  seams:
+    runs-on: windows-latest
+    timeout-minutes: 45
+    steps:
+      - uses: actions/checkout@v4
+      - uses: actions/setup-python@v5
+        with:
+          python-version: "3.12"
+      # test_with_triton.py fails if any patch stands down.
+      - run: python dev.py test --on newest tests/patching tests/faults/test_damage.py tests/faults/test_many_builders.py

@@ -1,0 +1,21 @@
+"""These benchmarks run on a stack of the lab, with its stand-in driver: python dev.py python 3.8 benchmarks/NAME.py"""
+
+import contextlib
+import itertools
+import sys
+import tempfile
+from pathlib import Path
+
+sys.path.insert(0, str(Path(__file__).resolve().parents[1] / "tests"))
+
+from lab.machine import Machine, build_stand_in  # noqa: E402
+
+SIDES = {"stock": "0", "patched": "1"}
+
+
+@contextlib.contextmanager
+def machines():
+    """Yields a function that makes a fresh machine."""
+    with tempfile.TemporaryDirectory(ignore_cleanup_errors=True) as folder:
+        driver, numbers = build_stand_in(Path(folder)), itertools.count()
+        yield lambda: Machine(Path(folder, str(next(numbers))), driver)

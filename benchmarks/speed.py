@@ -1,0 +1,101 @@
+"""Start-up, compiles, launches and memory: medians of interleaved fresh processes, stock beside patched.
+
+python dev.py python STACK benchmarks/speed.py [--rounds N] [--chart FILE.svg]
+"""
+
+import argparse
+import json
+import shutil
+import statistics
+from pathlib import Path
+
+from common import SIDES, machines
+
+PRELUDE = """
+    import json, time
+    times = {}
+    def timed(name, action):
+        started = time.perf_counter()
+        action()
+        times[name] = time.perf_counter() - started
+    if os.environ["SIDE"] == "patched":
+        timed("import triton_winfix", lambda: __import__("triton_winfix"))
+    timed("import", lambda: __import__("triton"))
+    assert ("triton_winfix" in sys.modules) == (os.environ["SIDE"] == "patched")
+    times["import"] += times.get("import triton_winfix", 0)
+    import rig
+    @rig.triton.jit
+    def numbered(x, y, out, n, BLOCK_SIZE: rig.tl.constexpr):
+        rig.tl.store(out + rig.tl.arange(0, 256), rig.tl.load(x + rig.tl.arange(0, 256)) + BLOCK_SIZE)
+"""
+WARM = """
+    timed("first launch, warm cache", rig.launch)
+    times["imports and first launch"] = times["import"] + times["first launch, warm cache"]
+    if sys.platform == "win32":
+        import ctypes
+        counters = (ctypes.c_size_t * 9)(72)
+        ctypes.windll.psapi.GetProcessMemoryInfo(ctypes.c_void_p(-1), counters, 72)
+        times["memory"] = counters[2]
+    else:
+        times["memory"] = int(open("/proc/self/statm").read().split()[1]) * 4096
+    timed("200 cached kernels", lambda: [rig.launch(number, numbered) for number in range(1, 201)])
+    launch, x = rig.add[(4,)], rig.Tensor()
+    timed("steady launch, 20,000 times", lambda: [launch(x, x, x, 1024, 256) for _ in range(20000)])
+    print(json.dumps(times))
+"""
+COLD = """
+    timed("first launch, cold cache", rig.launch)
+    timed("8 more cold compiles", lambda: [rig.launch(number, numbered) for number in range(1, 9)])
+    print(json.dumps(times))
+"""
+
+
+def measure(rounds):
+    samples = {side: {} for side in SIDES}
+    with machines() as new:
+        machine = new()
+        for index in range(-1, rounds):  # the first round fills the caches and the memos
+            for side in list(SIDES)[:: 1 if index % 2 else -1]:
+                shutil.rmtree(machine.folder / "cold", ignore_errors=True)
+                for body, cache in ((WARM, side), (COLD, "cold")):
+                    env = {
+                        "SIDE": side,
+                        "TRITON_WINFIX": "0" if side == "stock" else None,
+                        "TRITON_CACHE_DIR": machine.folder / cache,
+                    }
+                    times = json.loads(machine.shim(body, prelude=PRELUDE, env=env).ok().printed[0])
+                    for name, value in times.items() if index >= 0 else ():
+                        samples[side].setdefault(name, []).append(value)
+    return {side: {name: statistics.median(values) for name, values in each.items()} for side, each in samples.items()}
+
+
+def chart(medians, title):
+    names = ["first launch, warm cache", "imports and first launch", "first launch, cold cache"]
+    scale = 380 / max(medians[side][name] for side in SIDES for name in names)
+    parts = [f'<rect width="720" height="216" fill="#fff"/><text x="10" y="22" font-weight="bold">{title}</text>']
+    for row, name in enumerate(names):
+        parts.append(f'<text x="10" y="{68 + 58 * row}">{name}</text>')
+        for line, (side, colour) in enumerate(zip(SIDES, ("#9aa0a6", "#1a73e8"), strict=True)):
+            top, width = 42 + 58 * row + 22 * line, scale * medians[side][name]
+            parts.append(f'<rect x="200" y="{top}" width="{width:.0f}" height="19" fill="{colour}"/>')
+            parts.append(f'<text x="{206 + width:.0f}" y="{top + 15}">{side} {1e3 * medians[side][name]:.0f} ms</text>')
+    head = '<svg xmlns="http://www.w3.org/2000/svg" width="720" height="216" font-family="sans-serif" font-size="14">'
+    return "\n".join((head, *parts, "</svg>\n"))
+
+
+if __name__ == "__main__":
+    parser = argparse.ArgumentParser()
+    parser.add_argument("--rounds", type=int, default=7)
+    parser.add_argument("--chart", type=Path)
+    parser.add_argument("--title", default="Stock beside patched")
+    options = parser.parse_args()
+    medians = measure(options.rounds)
+    stock, patched = medians["stock"], medians["patched"]
+    for name in [name for name in stock if name != "memory"]:
+        print(
+            f"{name:30} {1e3 * stock[name]:8.1f} ms {1e3 * patched[name]:8.1f} ms {patched[name] / stock[name]:6.2f}x"
+        )
+    print(f"import triton_winfix: {patched['import triton_winfix'] / stock['import']:.1%} of import triton")
+    print(f"extra memory: {(patched['memory'] - stock['memory']) / 1e6:.1f} MB")
+    if options.chart:
+        options.chart.write_text(chart(medians, options.title), newline="\n")

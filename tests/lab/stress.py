@@ -1,0 +1,106 @@
+"""Many processes and threads on shared keys, under a scanner and `cache prune`, while some are killed."""
+
+import json
+import random
+import time
+
+WORKER = """
+    import json, random, threading, time
+    from triton.runtime.cache import get_cache_manager
+    tally = {{"operations": 0, "torn": 0, "failed": 0}}
+
+    def content(key):
+        return key.encode() * 512
+
+    def operate(choose):
+        key = f"{{choose.randrange(8):064x}}"
+        manager = get_cache_manager(key)
+        if choose.random() < 0.25:
+            group = {{name: manager.put(content(key), name) for name in ("k.amdgcn", "j.amdgcn")}}
+            manager.put_group("k.json", group)
+        elif group := manager.get_group("k.json"):
+            # Triton reads a hit through this name.
+            Path = sys.modules["triton.compiler.compiler"].Path
+            try:
+                return len(group) == 2 and all(Path(path).read_bytes() == content(key) for path in group.values())
+            except FileNotFoundError:
+                if os.environ["TRITON_WINFIX"] == "0":
+                    raise
+                return True  # pruned since the lookup, which under the shim means a recompile
+        return True
+
+    def work(seed):
+        choose = random.Random(seed)
+        for _ in range({operations}):
+            try:
+                outcome = None if operate(choose) else "torn"
+            except Exception as error:
+                outcome = "failed"
+                print(repr(error), file=sys.stderr)
+            with lock:
+                tally["operations"] += 1
+                if outcome:
+                    tally[outcome] += 1
+
+    lock, threads = threading.Lock(), [threading.Thread(target=work, args=({seed} * 4 + each,)) for each in range(4)]
+    print("ready", flush=True)
+    input()
+    for thread in threads:
+        thread.start()
+    for thread in threads:
+        thread.join()
+    print(json.dumps(tally))
+"""
+# Far harsher than the command, which spares whatever was used in the last two hours.
+PRUNER = """
+    import time
+    from triton_winfix.cache import upkeep, usage
+    usage.SPARED_SECONDS = 0.5
+    while True:
+        upkeep.prune(upkeep.Removal(), lambda _: None, max_size=100_000, older_than=None)
+        time.sleep(0.3)
+"""
+SWEEP = """
+    from triton_winfix.cache import upkeep, usage
+    usage.SPARED_SECONDS = -1
+    upkeep.prune(upkeep.Removal(), lambda _: None, max_size=0, older_than=None)
+"""
+
+
+def stress(machine, sides, *, operations, kills, seed=0):
+    """`sides` has "1" for each patched process that must survive and "0" for each stock one. Returns totals by side."""
+    everyone = [*sides, *sides[:kills]]
+    started = [
+        machine.start(
+            WORKER.format(operations=operations if index < len(sides) else 10**9, seed=seed + index),
+            prelude="import triton_winfix, triton",
+            env={"TRITON_WINFIX": side},
+        )
+        for index, side in enumerate(everyone)
+    ]
+    disturbers = [machine.start(PRUNER, prelude="")]
+    if machine.env.get("SYSTEMROOT"):
+        scan = f"windows_faults.scan([r'{machine.cache}'], seconds=0.05, pause=0.1, again=True)"
+        disturbers.append(machine.start(scan, prelude="import windows_faults"))
+    totals = {side: {"operations": 0, "torn": 0, "failed": 0, "errors": set()} for side in sides}
+    try:
+        for process in started:
+            assert process.stdout.readline().strip() == b"ready", process.stderr.read()
+        for process in started:
+            process.stdin.write(b"\n")
+            process.stdin.flush()
+        choose = random.Random(seed)
+        for victim in started[len(sides) :]:
+            time.sleep(choose.uniform(0.2, 1.5))
+            victim.kill()
+        for side, process in zip(sides, started, strict=False):
+            run = machine.finish(process, timeout=900).ok()
+            totals[side]["errors"] |= {line[:160] for line in run.stderr.splitlines()[:2]}
+            for name, count in json.loads(run.printed[-1]).items():
+                totals[side][name] += count
+    finally:
+        for process in (*started, *disturbers):
+            process.kill()
+            process.wait()
+    machine.shim(SWEEP, prelude="").ok()
+    return totals, [path for path in machine.cache.rglob("*") if path.is_file()]
