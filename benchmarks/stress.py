@@ -1,4 +1,6 @@
-"""16 processes of 4 threads on 8 keys, under a scanner, prune and kills: python dev.py python STACK benchmarks/stress.py
+"""16 processes of 4 threads on 8 keys, under a scanner, prune and kills.
+
+python dev.py python STACK benchmarks/stress.py
 
 The tests in tests/faults/test_interrupted_writes.py add a kill and a full disk at every step of a write.
 """

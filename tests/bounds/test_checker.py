@@ -120,4 +120,4 @@ def test_an_illegal_access_gains_the_command_that_finds_its_kernel(machine):
 def test_run_check_never_calls_an_unchecked_launch_passed(machine):
     run = machine.command("run", "--check", machine.script("import rig\nrig.launch()")).launched()
     assert "unchecked: add: its arguments are not torch tensors" in run.stderr
-    assert "0 launches were fully checked" in run.stderr
+    assert "fully checked and passed: 0" in run.stderr

@@ -31,7 +31,7 @@ def triton(machine):
     source, site = installs.site_packages("3.8" if stacks.WINDOWS else "linux"), machine.folder / "site"
     skipped = shutil.ignore_patterns("amd", "include", "tcc", "cupti*", "*proton*", "plugins", "instrumentation")
     for folder in (source / "triton", *source.glob("triton*.dist-info")):
-        shutil.copytree(folder, site / folder.name, ignore=skipped, copy_function=shutil.copyfile)
+        shutil.copytree(folder, site / folder.name, ignore=skipped, copy_function=shutil.copy)
     machine.env.update(PYTHONPATH=site, TRITON_BACKENDS_IN_TREE="1")
     return site / "triton"
 

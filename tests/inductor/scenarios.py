@@ -7,6 +7,7 @@ import sys
 import threading
 import traceback
 from pathlib import Path
+from unittest import mock
 
 import triton_winfix
 
@@ -81,17 +82,11 @@ def damaged_best_config(folder):
     configs = [rig.triton.Config({"BLOCK_SIZE": block}) for block in (128, 256)]
 
     def configs_to_try():
-        made = []
-        original, triton_heuristics.CachingAutotuner = (
-            triton_heuristics.CachingAutotuner,
-            lambda *_, **given: made.append(given),
-        )
-        try:
-            meta = {"autotune_local_cache": True, "autotune_remote_cache": False}
-            heuristic = triton_heuristics.HeuristicType.POINTWISE
+        made, meta = [], {"autotune_local_cache": True, "autotune_remote_cache": False}
+        heuristic = triton_heuristics.HeuristicType.POINTWISE
+        # The autotuner itself needs a GPU. What it is given shows whether tuning would run.
+        with mock.patch.object(triton_heuristics.CachingAutotuner, "__init__", lambda *_, **given: made.append(given)):
             triton_heuristics.cached_autotune(None, list(configs), {}, heuristic, str(kernel), meta)(rig.add)
-        finally:
-            triton_heuristics.CachingAutotuner = original
         made[0]["save_cache_hook"](configs[1], 1000)
         return len(made[0]["configs"])
 

@@ -44,7 +44,7 @@ def test_each_fault_fails_on_stock_and_holds_under_the_shim(machine, stack):
     broken = {name: results["shim"][name] for name in names if not holds("shim", name)}
     assert not broken, json.dumps(broken, indent=1)
     assert [name for name in names if holds("stock", name)] == []
-    print(results["stock"])
+    print("torn or failed in 10,000 on stock:", results["stock"]["writers_and_readers"])
 
 
 @pytest.mark.parametrize(

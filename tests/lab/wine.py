@@ -13,8 +13,8 @@ SETTINGS = {
     "WINEPREFIX": str(PREFIX),
     "WINEARCH": "win64",
     "WINEDEBUG": "-all",
-    # numpy needs Microsoft's C runtime. No .NET or browser installer, and no debugger window after a crash.
-    "WINEDLLOVERRIDES": "ucrtbase=n,b;mscoree=;mshtml=;winedbg.exe=d",
+    # Microsoft's runtimes first, as on Windows. No .NET or browser installer, and no debugger window after a crash.
+    "WINEDLLOVERRIDES": "ucrtbase,msvcp140=n,b;mscoree=;mshtml=;winedbg.exe=d",
     "LANG": "C.UTF-8",  # or Wine cannot see non-ASCII file names
     "LC_ALL": "C.UTF-8",
     "KMP_AFFINITY": "disabled",  # torch's OpenMP asks for processor groups, which Wine lacks

@@ -27,7 +27,8 @@ def permit(address, fine, table, SITE: tl.constexpr):
             lowest = tl.min(lowest, 0)
     if lowest != NONE:
         record = table.to(tl.pointer_type(tl.int64))
-        if tl.atomic_cas(record, tl.full((), 0, tl.int64), tl.full((), SITE + 1, tl.int64)) == 0:
+        # On the word's low half: Triton 3.4 writes bad PTX for a 64-bit compare-and-swap.
+        if tl.atomic_cas(table.to(tl.pointer_type(tl.int32)), 0, SITE + 1) == 0:
             tl.store(record + 1, lowest)
             tl.store(record + 2, tl.program_id(0))
             tl.store(record + 3, tl.program_id(1))

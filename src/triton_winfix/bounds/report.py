@@ -17,8 +17,8 @@ class Report:
     unchecked: list[str] = field(default_factory=list)
 
     def __str__(self) -> str:
-        rest = f", and {len(self.unchecked)} kinds of access ran unchecked" if self.unchecked else ""
-        return f"{self.checked} launches were fully checked and passed{rest}."
+        rest = ". The rest is listed above as unchecked" if self.unchecked else ""
+        return f"Launches that were fully checked and passed: {self.checked}{rest}."
 
 
 class OutOfBoundsError(RuntimeError):

@@ -5,6 +5,7 @@ import contextlib
 import copy
 import os
 import sys
+import textwrap
 from collections import defaultdict
 
 import triton
@@ -38,7 +39,7 @@ class Twins:
                 compiled = twin.run(*args, **{**kwargs, "warmup": True})
                 compiled._init_handles()
         except Exception as error:  # the checks need a little shared memory, for one
-            reason = f"its checked build failed ({type(error).__name__}: {str(error).strip().splitlines()[-1:]})"
+            reason = f"its checked build failed ({type(error).__name__}: {textwrap.shorten(str(error), 300)})"
             return self._plainly(kernel, args, kwargs, reason)
         notes = sorted(plan.unchecked) if plan.instrumented else ["it was compiled out of the checker's sight"]
         notes = self._notes.setdefault((id(twin), compiled.hash), notes)
