@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from . import patches, patching
+from .patching.registry import Registry
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -11,7 +12,7 @@ if TYPE_CHECKING:
 __version__ = "0.1.0"
 __all__ = ["OutOfBoundsError", "activate", "check_bounds", "deactivate", "status"]
 
-_registry = patching.Registry(patches.CATALOGUE)
+_registry = Registry(patches.CATALOGUE)
 
 
 def activate() -> None:

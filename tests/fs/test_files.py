@@ -97,5 +97,7 @@ def test_a_read_only_target_fails_without_a_wait_when_injected(target, monkeypat
 
 
 def test_a_file_over_the_limit_is_not_read(target):
-    with pytest.raises(OSError, match="larger than 2 bytes"):
-        files.read(str(target), limit=2)
+    target.write_bytes(data := os.urandom(2**18))
+    assert files.read(str(target), limit=2**18) == data
+    with pytest.raises(OSError, match="larger than 100000 bytes"):
+        files.read(str(target), limit=100_000)

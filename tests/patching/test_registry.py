@@ -9,7 +9,8 @@ import threading
 
 import pytest
 
-from triton_winfix.patching import Patch, Registry
+from triton_winfix.patching import Patch
+from triton_winfix.patching.registry import Registry
 
 SOURCES = {
     "target": "def greet(name): return f'hello {name}'",

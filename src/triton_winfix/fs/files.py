@@ -19,6 +19,7 @@ from .retry import ACCESS_DENIED, is_busy, retry
 TEMP_PREFIX = "tmp.winfix_"
 LIBRARY_SUFFIXES = (".pyd", ".dll", ".so")
 _CLEAN_UP_SECONDS = 2.0
+_BINARY, _BLOCK = getattr(os, "O_BINARY", 0), 2**16
 _READ, _WRITE, _DELETE = 0x80000000, 0x40000000, 0x10000
 
 
@@ -32,13 +33,20 @@ def open_file(path: Any, *args: Any, **kwargs: Any) -> IO[Any]:
 
 
 def read(path: str, limit: int | None = None) -> bytes:
-    """The file's bytes. A file of over `limit` bytes raises OSError, unread."""
+    """The file's bytes. One of over `limit` bytes, and over a block, raises OSError and is not read further."""
 
     def attempt() -> bytes:
-        with open(name, "rb", buffering=0) as file:
-            if limit is not None and os.fstat(file.fileno()).st_size > limit:
+        # open() asks for the file's status twice, which for a small file costs more than reading it.
+        descriptor = os.open(name, os.O_RDONLY | _BINARY)
+        try:
+            blocks = [os.read(descriptor, _BLOCK)]
+            if len(blocks[0]) == _BLOCK and limit is not None and os.fstat(descriptor).st_size > limit:
                 raise OSError(errno.EFBIG, f"larger than {limit} bytes", path)
-            return file.readall()
+            while blocks[-1]:
+                blocks.append(os.read(descriptor, _BLOCK))
+            return b"".join(blocks[:-1])
+        finally:
+            os.close(descriptor)
 
     name = extended(path)
     return retry(attempt, path, hopeless=lambda: _never_opens(name))
@@ -77,8 +85,7 @@ def write_atomic(path: str, data: bytes, *, acceptable: Callable[[bytes], bool] 
 
     for tries_left in reversed(range(5)):
         try:
-            with open(temp, "xb") as file:
-                file.write(data)
+            _create(temp, data)
             retry(replace, path, hopeless=lambda: _never_goes(path))
             return
         except BaseException as error:
@@ -88,6 +95,15 @@ def write_atomic(path: str, data: bytes, *, acceptable: Callable[[bytes], bool] 
         # The folder is new, or someone has just cleared the cache.
         with contextlib.suppress(FileNotFoundError, FileExistsError):
             os.makedirs(os.path.dirname(temp), exist_ok=True)
+
+
+def _create(path: str, data: bytes) -> None:
+    descriptor, rest = os.open(path, os.O_WRONLY | os.O_CREAT | os.O_EXCL | _BINARY, 0o666), memoryview(data)
+    try:
+        while rest:
+            rest = rest[os.write(descriptor, rest) :]
+    finally:
+        os.close(descriptor)
 
 
 def remove(path: str, budget: float = _CLEAN_UP_SECONDS) -> bool:

@@ -7,8 +7,8 @@ import os
 import sys
 
 from .. import settings
+from . import NotNeeded, Patch, SeamMoved, Status
 from .import_hook import ImportHook
-from .records import NotNeeded, Patch, SeamMoved, Status
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:

@@ -11,8 +11,8 @@ from typing import Any
 
 import wrapt
 
+from . import SeamMoved
 from .import_hook import ImportHook
-from .records import SeamMoved
 
 # Called as wrapper(wrapped, instance, args, kwargs), in wrapt's manner.
 Wrapper = Callable[[Any, Any, tuple[Any, ...], dict[str, Any]], Any]
