@@ -9,17 +9,21 @@ from .. import __version__
 from . import bench, cache, doctor, enable, run
 
 
-def main() -> int:
+def parse(words: list[str]) -> argparse.Namespace:
     parser = argparse.ArgumentParser(prog="triton-winfix", description="Makes Triton dependable on Windows.")
     parser.add_argument("--version", action="version", version=f"%(prog)s {__version__}")
     commands = parser.add_subparsers(title="commands", metavar="COMMAND", required=True)
     for module in (doctor, run, enable, cache, bench):
         module.add_to(commands)
-    ours, programs = run.split(sys.argv[1:])
-    arguments = parser.parse_args(ours or ["--help"], argparse.Namespace(program=programs))
-    if arguments.run is run.run:  # Ctrl-C is the program's to handle
-        return run.run(arguments)
+    ours, programs = run.split(words)
+    return parser.parse_args(ours or ["--help"], argparse.Namespace(program=programs))
+
+
+def main() -> int:
+    arguments = parse(sys.argv[1:])
     try:
-        return arguments.run(arguments)  # type: ignore[no-any-return]
+        return int(arguments.run(arguments))
     except KeyboardInterrupt:
+        if arguments.run is run.run:  # the interpreter then ends as it would for the program alone
+            raise
         return 130

@@ -1,0 +1,38 @@
+"""The docs' examples run, and their lists match the code."""
+
+import re
+from pathlib import Path
+
+import pytest
+
+import triton_winfix
+from triton_winfix import cli, settings
+
+ROOT = Path(__file__).parents[1]
+PAGES = {path: path.read_text(encoding="utf-8") for path in (ROOT / "README.md", *sorted(ROOT.glob("docs/*.md")))}
+ALL = "\n".join(PAGES.values())
+
+
+@pytest.mark.windows
+@pytest.mark.parametrize("example", re.findall(r"```python\n(.*?)```(?:\n\n```text\n(.*?)```)?", ALL, re.DOTALL), ids=lambda _: "python")
+def test_an_example_runs_and_prints_what_is_shown(machine, example):
+    code, shown = example
+    (path := machine.folder / "example.py").write_text(code)
+    run = machine.finish(machine.use("torch-newest").spawn(path, env={"TRITON_INTERPRET": "1"})).ok()
+    assert shown in run.stdout.replace(str(path), path.name)
+
+
+@pytest.mark.parametrize("line", re.findall(r"^triton-winfix (.*)", ALL, re.MULTILINE))
+def test_a_command_is_understood(line):
+    assert callable(cli.parse(line.split()).run)
+
+
+def test_every_patch_and_setting_is_listed():
+    assert [patch.name for patch in triton_winfix.status() if f"| `{patch.name}`" not in ALL] == []
+    variables = [value for value in vars(settings).values() if str(value).startswith("TRITON_WINFIX")]
+    assert [name for name in variables if f"| `{name}` |" not in ALL] == []
+
+
+def test_every_link_leads_somewhere():
+    links = [(page, link) for page, text in PAGES.items() for link in re.findall(r"\]\(([^)#]+)", text)]
+    assert [link for page, link in links if not (page.parent / link).exists()] == []
