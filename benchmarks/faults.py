@@ -41,5 +41,5 @@ with machines() as new:
             machine = new()
             run = machine.shim(cause(machine) or "rig.launch()", env={"TRITON_WINFIX": switch})
             errors = [line.split(":")[0].split(".")[-1] for line in run.stderr.splitlines() if "Error: " in line]
-            cells.append("launches" if run.code == 0 and run.launches else f"`{errors[0]}`")
+            cells.append("launches" if run.code == 0 and run.launches else f"`{errors[0]}`" if errors else "crashes")
         print(f"| {name} | {' | '.join(cells)} |", flush=True)

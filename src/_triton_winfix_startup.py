@@ -1,4 +1,4 @@
-"""Runs at the start of every Python in this environment, so it does as little as it can.
+"""Runs at the start of Python, so it does as little as it can.
 
 Dormant, it tests two variables and a marker file. Enabled, it waits for Triton or torch before importing the shim.
 """

@@ -14,7 +14,9 @@ ALL = "\n".join(PAGES.values())
 
 
 @pytest.mark.windows
-@pytest.mark.parametrize("example", re.findall(r"```python\n(.*?)```(?:\n\n```text\n(.*?)```)?", ALL, re.DOTALL), ids=lambda _: "python")
+@pytest.mark.parametrize(
+    "example", re.findall(r"```python\n(.*?)```(?:\n\n```text\n(.*?)```)?", ALL, re.DOTALL), ids=lambda _: "python"
+)
 def test_an_example_runs_and_prints_what_is_shown(machine, example):
     code, shown = example
     (path := machine.folder / "example.py").write_text(code)

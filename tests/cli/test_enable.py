@@ -119,10 +119,10 @@ def test_a_portable_python_stays_enabled_when_moved_and_needs_import_site(machin
     machine.command("enable").failed(f"Add the line `import site` to {folder / 'python312._pth'}")
 
 
-def test_enabled_or_not_start_up_imports_one_module(machine, site):
+def test_start_up_imports_one_module_at_most(machine, site):
     body = "print(sorted(name for name in sys.modules if 'winfix' in name or name in ('wrapt', 'logging')))"
-    for env in ({}, {"TRITON_WINFIX": "1"}):
-        assert machine.shim(body, prelude="", env=env).ok().printed == ["['_triton_winfix_startup']"]
+    assert machine.shim(body, prelude="").ok().printed == ["[]"]
+    assert machine.shim(body, prelude="", env={"TRITON_WINFIX": "1"}).ok().printed == ["['_triton_winfix_startup']"]
 
 
 def test_the_hook_and_the_settings_spell_yes_and_no_alike():

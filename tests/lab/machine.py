@@ -59,7 +59,7 @@ class Run:
         raise AttributeError(f"the program left no tally of {name}:\n{self.stdout}\n{self.stderr}")
 
     def ok(self):
-        assert self.code == 0, f"exit status {self.code}\n{self.stdout}\n{self.stderr}"
+        assert self.code == 0, "\n".join((f"exit status {self.code}", *self.printed, self.stderr))
         return self
 
     def launched(self):

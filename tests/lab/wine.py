@@ -61,7 +61,11 @@ def windows_path(path):
 def run(command, environment, cwd=None):
     """Python's streams must be pipes here, and Wine's services inherit them: wait for the exit, not for end of file."""
     pipes = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE, "stderr": subprocess.PIPE}
-    with subprocess.Popen([_loader(), *command], env={**environment, **SETTINGS}, cwd=cwd, **pipes) as process:
+    # With address randomisation, one process in a few thousand finds its heap where Wine must map Windows' data.
+    fixed = (
+        ["setarch", "-R"] if subprocess.run("setarch -R true", shell=True, capture_output=True).returncode == 0 else []
+    )
+    with subprocess.Popen([*fixed, _loader(), *command], env={**environment, **SETTINGS}, cwd=cwd, **pipes) as process:
         process.stdin.close()
         sinks = {process.stdout.fileno(): sys.stdout.buffer, process.stderr.fileno(): sys.stderr.buffer}
         while True:
