@@ -1,7 +1,9 @@
-# mypy: ignore-errors
+# Triton gives a kernel's annotations a meaning of its own, so kernels have no others.
+# mypy: disable-error-code="no-untyped-def,untyped-decorator,misc"
 """The kernel that the benchmark times and the doctor runs as its proof. Importing this imports Triton."""
 
 import inspect
+from typing import Any
 
 import triton
 import triton.language as tl
@@ -19,7 +21,7 @@ def add(x_ptr, y_ptr, out_ptr, n, BLOCK_SIZE: tl.constexpr):
     tl.store(out_ptr + offsets, x + y, mask=mask)
 
 
-def launch(x, y, out) -> None:
+def launch(x: Any, y: Any, out: Any) -> None:
     add[(triton.cdiv(x.numel(), BLOCK_SIZE),)](x, y, out, x.numel(), BLOCK_SIZE=BLOCK_SIZE)
 
 

@@ -43,9 +43,8 @@ def flattened(values: dict[str, Any]) -> Iterator[tuple[str, Any]]:
 
 def _argument(name: str, value: Any) -> Argument:
     argument = Argument(name, value.data_ptr(), str(getattr(value, "dtype", "")))
-    tensor = (
-        value if hasattr(value, "untyped_storage") else getattr(value, "base", None)
-    )  # as triton.reinterpret wraps it
+    # triton.reinterpret keeps the tensor as `base`.
+    tensor = value if hasattr(value, "untyped_storage") else getattr(value, "base", None)
     if tensor is not None and hasattr(tensor, "untyped_storage"):
         storage = tensor.untyped_storage()
         argument.shape, argument.strides = tuple(tensor.shape), tuple(tensor.stride())

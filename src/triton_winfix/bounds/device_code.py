@@ -1,4 +1,5 @@
-# mypy: ignore-errors
+# Triton gives a kernel's annotations a meaning of its own, so kernels have no others.
+# mypy: disable-error-code="no-untyped-def,untyped-decorator,misc"
 """The check that goes before each access, written in Triton, and the table that it shares with the host.
 
 The table is of int64: the faulting site's number plus one, the address, three program ids, a word that a refused
@@ -22,9 +23,8 @@ def permit(address, fine, table, SITE: tl.constexpr):
     """One verdict for the whole block. A verdict for each lane would cost the access its vector width."""
     NONE: tl.constexpr = 0x7FFFFFFFFFFFFFFF
     lowest = tl.where(fine, NONE, address)
-    if len(lowest.shape) > 0:
-        for _ in tl.static_range(len(address.shape)):
-            lowest = tl.min(lowest, 0)
+    for _ in tl.static_range(len(address.shape)):
+        lowest = tl.min(lowest, 0)
     if lowest != NONE:
         record = table.to(tl.pointer_type(tl.int64))
         # On the word's low half: Triton 3.4 writes bad PTX for a 64-bit compare-and-swap.

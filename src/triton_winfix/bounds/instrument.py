@@ -1,20 +1,26 @@
-# mypy: ignore-errors
 """Puts a check before each access, as Triton's code generator or its interpreter comes to it. Needs Triton 3.4."""
+
+from __future__ import annotations
 
 import contextlib
 import inspect
 import os
 import sys
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field
 from functools import partial
+from typing import Any
 
 import triton
 import triton.language as tl
 from triton.language.semantic import TritonSemantic
 
 from ..patches.layout import During
+from ..patching.seams import Seams
 from . import device_code, origins
 from .report import Site
+
+Given = dict[str, Any]  # the arguments of a call, by name
 
 _ATOMICS = ("add", "max", "min", "and", "or", "xor", "xchg")
 _NOT_THE_KERNEL = (os.path.dirname(triton.__file__) + os.sep, os.path.dirname(os.path.dirname(__file__)) + os.sep)
@@ -25,21 +31,26 @@ class Plan:
     """What goes into one checked kernel, and what was learnt on the way."""
 
     table: int
-    slots: dict
-    sites: list  # shared by all kernels, since a site is known by its place here
-    unchecked: set = field(default_factory=set)
+    slots: dict[str, int]
+    sites: list[Site]  # shared by all kernels, since a site is known by its place here
+    unchecked: set[str] = field(default_factory=set)
     instrumented: bool = False
     busy: bool = False  # the check's own accesses are not checked
     # The interpreter works on copies of the arguments. `prepare` is told of them, and fills in their names by id.
-    prepare: object = None
-    names: dict = field(default_factory=dict)
+    prepare: Callable[[Given], None] | None = None
+    names: dict[int, str] = field(default_factory=dict)
 
 
-plan = During()
+plan: During[Plan] = During()
 
 
-def install(seams):
-    def wrap(name, wrapper):
+def _planned() -> Plan:
+    assert plan.value
+    return plan.value
+
+
+def install(seams: Seams) -> None:
+    def wrap(name: str, wrapper: Callable[..., Any]) -> None:
         if hasattr(TritonSemantic, name):
             seams.wrap(TritonSemantic, name, partial(_when_planned, wrapper))
 
@@ -61,22 +72,22 @@ def install(seams):
     seams.when_imported("triton.runtime.interpreter", partial(_install_in_interpreter, seams))
 
 
-def _when_planned(wrapper, wrapped, semantic, args, kwargs):
+def _when_planned(wrapper: Callable[..., Any], wrapped: Any, semantic: Any, args: Any, kwargs: Any) -> Any:
     if not plan.value or plan.value.busy:
         return wrapped(*args, **kwargs)
     return wrapper(wrapped, semantic, inspect.signature(wrapped).bind(*args, **kwargs).arguments)
 
 
 @contextlib.contextmanager
-def _unwatched():
-    plan.value.busy, origins.TracedPointer.merging = True, False
+def _unwatched() -> Iterator[None]:
+    _planned().busy, origins.TracedPointer.merging = True, False
     try:
         yield
     finally:
-        plan.value.busy, origins.TracedPointer.merging = False, True
+        _planned().busy, origins.TracedPointer.merging = False, True
 
 
-def _generator(wrapped, generator, args, kwargs):
+def _generator(wrapped: Any, generator: Any, args: Any, kwargs: Any) -> None:
     wrapped(*args, **kwargs)
     if plan.value:
         generator.semantic.generator = generator
@@ -86,16 +97,16 @@ def _generator(wrapped, generator, args, kwargs):
             plan.value.instrumented = True
 
 
-def _install_in_interpreter(seams, interpreter):
-    def to_tensor(wrapped, _, args, kwargs):
+def _install_in_interpreter(seams: Seams, interpreter: Any) -> None:
+    def to_tensor(wrapped: Any, _: Any, args: Any, kwargs: Any) -> Any:
         result = wrapped(*args, **kwargs)
         if plan.value and (name := plan.value.names.get(id(args[0]))) and origins.is_plain_pointer(result):
             return origins.with_origin(result, origins.Origin(name))
         return result
 
-    def to_host(wrapped, executor, args, kwargs):
+    def to_host(wrapped: Any, executor: Any, args: Any, kwargs: Any) -> Any:
         host_args, host_kwargs = wrapped(*args, **kwargs)
-        if plan.value:
+        if plan.value and plan.value.prepare:
             plan.value.prepare({**dict(zip(executor.arg_names, host_args, strict=False)), **host_kwargs})
         return host_args, host_kwargs
 
@@ -103,7 +114,7 @@ def _install_in_interpreter(seams, interpreter):
     seams.wrap(interpreter.GridExecutor, "_init_args_hst", to_host)
 
 
-def _offset(wrapped, semantic, given):
+def _offset(wrapped: Any, semantic: Any, given: Given) -> Any:
     for pointer, offset in ((given["input"], given["other"]), (given["other"], given["input"])):
         if (
             origins.is_plain_pointer(pointer)
@@ -114,7 +125,7 @@ def _offset(wrapped, semantic, given):
     return wrapped(**given)
 
 
-def _cast(wrapped, semantic, given):
+def _cast(wrapped: Any, semantic: Any, given: Given) -> Any:
     with _unwatched():
         result = wrapped(**given)
     # A pointer made from a number can point anywhere, whichever argument's dtype it borrowed.
@@ -125,7 +136,7 @@ def _cast(wrapped, semantic, given):
     )
 
 
-def _where(wrapped, semantic, given):
+def _where(wrapped: Any, semantic: Any, given: Given) -> Any:
     with _unwatched():
         result = wrapped(**given)
     if not origins.is_plain_pointer(result):
@@ -139,12 +150,12 @@ def _where(wrapped, semantic, given):
     return origins.with_origin(result, either)
 
 
-def _descriptor(wrapped, semantic, given):
+def _descriptor(wrapped: Any, semantic: Any, given: Given) -> Any:
     _skip(semantic, "a tensor descriptor")
     return wrapped(**given)
 
 
-def _masked_access(access, wrapped, semantic, given):
+def _masked_access(access: str, wrapped: Any, semantic: Any, given: Given) -> Any:
     with _unwatched():
         mask = given.get("mask")
         if (allowed := _check(semantic, access, given["ptr"], mask)) is not None:
@@ -154,32 +165,34 @@ def _masked_access(access, wrapped, semantic, given):
         return wrapped(**given)
 
 
-def _compare_and_swap(wrapped, semantic, given):
+def _compare_and_swap(wrapped: Any, semantic: Any, given: Given) -> Any:
     """It takes no mask. A refused one goes to a spare word, and seems to succeed so that no spin lock hangs."""
     with _unwatched():
         pointer = given["ptr"]
         if (allowed := _check(semantic, "atomic", pointer, None)) is None:
             return wrapped(**given)
-        spare = semantic.full([], plan.value.table + 8 * device_code.SPARE, tl.int64)
+        spare = semantic.full([], _planned().table + 8 * device_code.SPARE, tl.int64)
         address = semantic.where(allowed, semantic.cast(pointer, tl.int64), spare)
         result = wrapped(**{**given, "ptr": semantic.cast(address, pointer.dtype)})
         return semantic.where(allowed, result, given["cmp"])
 
 
-def _check(semantic, access, pointer, mask):
+def _check(semantic: Any, access: str, pointer: tl.tensor, mask: tl.tensor | None) -> tl.tensor | None:
     """Emits the check. Returns its verdict, or None for an access that cannot be judged."""
     if not origins.is_plain_pointer(pointer):
-        return _skip(semantic, "a block pointer")
+        _skip(semantic, "a block pointer")
+        return None
     origin = origins.origin_of(pointer.dtype)
-    if not origin.names <= plan.value.slots.keys():
-        return _skip(semantic, "a pointer that does not come from a tensor argument")
+    if not origin.names <= _planned().slots.keys():
+        _skip(semantic, "a pointer that does not come from a tensor argument")
+        return None
     size = max(pointer.dtype.element_ty.primitive_bitwidth // 8, 1) if not pointer.dtype.element_ty.is_ptr() else 8
-    slots = tuple(sorted(plan.value.slots[name] for name in origin.names))
+    slots = tuple(sorted(slot for name, slot in _planned().slots.items() if name in origin.names))
     site = Site(*_place(semantic), access, mask is not None, slots, size, origin.has_int32_offsets)
-    if site not in plan.value.sites:
-        plan.value.sites.append(site)
+    if site not in _planned().sites:
+        _planned().sites.append(site)
 
-    table, address = semantic.full([], plan.value.table, tl.int64), semantic.cast(pointer, tl.int64)
+    table, address = semantic.full([], _planned().table, tl.int64), semantic.cast(pointer, tl.int64)
     fine = None
     if mask is not None:
         address, mask = semantic.broadcast_impl_value(address, mask)
@@ -187,10 +200,10 @@ def _check(semantic, access, pointer, mask):
     for slot in slots:
         inside = _call(semantic, device_code.is_inside, address, table, device_code.RANGES + 2 * slot, size)
         fine = inside if fine is None else semantic.or_(fine, inside)
-    return _call(semantic, device_code.permit, address, fine, table, plan.value.sites.index(site))
+    return _call(semantic, device_code.permit, address, fine, table, _planned().sites.index(site))
 
 
-def _call(semantic, function, *values):
+def _call(semantic: Any, function: Any, *values: Any) -> tl.tensor:
     if generator := getattr(semantic, "generator", None):
         return generator.call_JitFunction(
             function, [each if isinstance(each, tl.tensor) else tl.constexpr(each) for each in values], {}
@@ -198,14 +211,14 @@ def _call(semantic, function, *values):
     return function.rewrite()(*values)
 
 
-def _skip(semantic, what):
-    plan.value.unchecked.add("{} at {}:{}".format(what, *_place(semantic)))
+def _skip(semantic: Any, what: str) -> None:
+    _planned().unchecked.add("{} at {}:{}".format(what, *_place(semantic)))
 
 
-def _place(semantic):
+def _place(semantic: Any) -> tuple[str, int]:
     if generator := getattr(semantic, "generator", None):
         return generator.file_name, generator.begin_line + generator.cur_node.lineno
-    frame = sys._getframe()
+    frame: Any = sys._getframe()
     while frame.f_code.co_filename.startswith(_NOT_THE_KERNEL) or "wrapt" in frame.f_globals["__name__"]:
         frame = frame.f_back
     return frame.f_code.co_filename, frame.f_lineno

@@ -1,9 +1,12 @@
-# mypy: ignore-errors
 """Which argument a pointer came from.
 
 Triton's code generator hands a value's type on through arithmetic, broadcasts, loops and calls, so the origin rides on
 the type. Wherever two values meet, in a branch or a loop, it compares their types, and there their origins are merged.
 """
+
+from __future__ import annotations
+
+from typing import Any
 
 import triton.language as tl
 
@@ -11,24 +14,25 @@ import triton.language as tl
 class Origin:
     """A set of argument names, or None among them for "anywhere". Merged sets are one set from then on."""
 
-    def __init__(self, name):
-        self._names, self._int32, self._merged_into = {name}, False, None
+    def __init__(self, name: str | None) -> None:
+        self._names, self._int32 = {name}, False
+        self._merged_into: Origin | None = None
 
-    def _root(self):
+    def _root(self) -> Origin:
         return self._merged_into._root() if self._merged_into else self
 
     @property
-    def names(self):
+    def names(self) -> set[str | None]:
         return self._root()._names
 
     @property
-    def has_int32_offsets(self):
+    def has_int32_offsets(self) -> bool:
         return self._root()._int32
 
-    def note_int32_offset(self):
+    def note_int32_offset(self) -> None:
         self._root()._int32 = True
 
-    def merge(self, other):
+    def merge(self, other: Origin) -> None:
         ours, theirs = self._root(), other._root()
         if ours is not theirs:
             ours._names |= theirs._names
@@ -36,40 +40,40 @@ class Origin:
             theirs._merged_into = ours
 
 
-class TracedPointer(tl.pointer_type):
+class TracedPointer(tl.pointer_type):  # type: ignore[misc]  # Triton ships no types
     merging = True
 
-    def __init__(self, plain, origin):
+    def __init__(self, plain: tl.pointer_type, origin: Origin) -> None:
         super().__init__(plain.element_ty, plain.address_space, plain.const)
         self.origin = origin
 
-    def __eq__(self, other):
+    def __eq__(self, other: object) -> Any:
         same = super().__eq__(other)
         if same and TracedPointer.merging:
             self.origin.merge(origin_of(getattr(other, "value", other)))
         return same
 
-    def __ne__(self, other):
+    def __ne__(self, other: object) -> bool:
         return not self == other
 
     __hash__ = tl.dtype.__hash__
 
-    def mangle(self):
+    def mangle(self) -> str:
         """A nested function is generated once for each name, so each origin needs its own."""
         names = "_".join(sorted(str(name).encode().hex() for name in self.origin.names))
         return f"{super().mangle()}_from_{names}_{int(self.origin.has_int32_offsets)}"
 
 
-def origin_of(dtype):
+def origin_of(dtype: object) -> Origin:
     return getattr(dtype, "origin", None) or Origin(None)
 
 
-def is_plain_pointer(value):
+def is_plain_pointer(value: Any) -> bool:
     """Not a block pointer, whose element is a whole block."""
     return isinstance(value, tl.tensor) and value.dtype.is_ptr() and not value.dtype.element_ty.is_block()
 
 
-def traced_type(dtype, name):
+def traced_type(dtype: tl.dtype, name: str) -> tl.dtype:
     if isinstance(dtype, tl.pointer_type):
         return TracedPointer(dtype, Origin(name))
     if isinstance(dtype, tl.tuple_type):
@@ -79,6 +83,6 @@ def traced_type(dtype, name):
     return dtype
 
 
-def with_origin(pointer, origin):
+def with_origin(pointer: tl.tensor, origin: Origin) -> tl.tensor:
     dtype = TracedPointer(pointer.dtype, origin)
     return tl.tensor(pointer.handle, tl.block_type(dtype, pointer.type.shape) if pointer.type.is_block() else dtype)

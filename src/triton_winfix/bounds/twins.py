@@ -1,5 +1,6 @@
-# mypy: ignore-errors
 """A kernel's checked twin: a copy with binaries of its own, which never enter the ordinary cache."""
+
+from __future__ import annotations
 
 import contextlib
 import copy
@@ -7,27 +8,33 @@ import os
 import sys
 import textwrap
 from collections import defaultdict
+from collections.abc import Callable, Hashable
+from typing import Any
 
 import triton
 from triton.runtime.cache import FileCacheManager
 
 from ..fs.folders import scratch_folder
+from ..patching.seams import Seams
 from . import device_code, instrument, report
-from .arguments import describe, flattened
+from .arguments import Argument, describe, flattened
 
 
 class Twins:
-    def __init__(self, seams):
-        self._twins, self._tables, self._sites, self._notes = {}, {}, [], {}
+    def __init__(self, seams: Seams) -> None:
+        self._twins: dict[tuple[int, Hashable], Any] = {}
+        self._tables: dict[str, Any] = {}  # by device
+        self._sites: list[report.Site] = []
+        self._notes: dict[tuple[int, str], list[str]] = {}  # what each binary leaves unchecked
         instrument.install(seams)
         seams.wrap(sys.modules["triton.compiler.compiler"], "get_cache_manager", self._cache_manager)
         seams.on_undo(self._twins.clear)
 
     @staticmethod
-    def is_twin(kernel):
+    def is_twin(kernel: Any) -> bool:
         return "twin_of" in vars(kernel)
 
-    def launch(self, kernel, arguments, args, kwargs):
+    def launch(self, kernel: Any, arguments: list[Argument], args: Any, kwargs: Any) -> list[str]:
         """Returns what could not be checked."""
         if not any(each.has_storage for each in arguments) or len(arguments) > device_code.MOST_ARGUMENTS:
             return self._plainly(kernel, args, kwargs, "its arguments are not torch tensors")
@@ -48,10 +55,11 @@ class Twins:
         self._raise_fault(kernel.fn.__name__, table, arguments)
         return notes
 
-    def interpret(self, name, run):
-        table, arguments = self._table("cpu"), []
+    def interpret(self, name: str, run: Callable[[], object]) -> list[str]:
+        table = self._table("cpu")
+        arguments: list[Argument] = []
 
-        def prepare(values):
+        def prepare(values: dict[str, Any]) -> None:
             arguments[:] = describe(values)
             plan.slots, plan.names = _slots(arguments), {id(value): key for key, value in flattened(values)}
             _fill(table, arguments)
@@ -65,11 +73,11 @@ class Twins:
             self._raise_fault(name, table, arguments)
         return sorted(plan.unchecked)
 
-    def _plainly(self, kernel, args, kwargs, reason):
+    def _plainly(self, kernel: Any, args: Any, kwargs: Any, reason: str) -> list[str]:
         self._twin(kernel, "plain").run(*args, **kwargs)
         return [reason]
 
-    def _twin(self, kernel, variant):
+    def _twin(self, kernel: Any, variant: Hashable) -> Any:
         """The table's address and each argument's place in it are compiled in, so each variant needs its own."""
         if (id(kernel), variant) not in self._twins:
             twin = self._twins[id(kernel), variant] = copy.copy(kernel)
@@ -78,13 +86,13 @@ class Twins:
             twin.device_caches = defaultdict(twin.create_binder)
         return self._twins[id(kernel), variant]
 
-    def _cache_manager(self, wrapped, _, args, kwargs):
+    def _cache_manager(self, wrapped: Any, _: Any, args: Any, kwargs: Any) -> Any:
         if not instrument.plan.value:
             return wrapped(*args, **kwargs)
         # A key that is an absolute path takes the place of the cache's root.
         return FileCacheManager(os.path.join(self._compiling.enter_context(scratch_folder()), "checked"))
 
-    def _table(self, device):
+    def _table(self, device: str) -> Any:
         import torch
 
         if device not in self._tables:
@@ -93,13 +101,13 @@ class Twins:
                 self._tables[device] = torch.zeros(size, dtype=torch.int64, device=device)
         return self._tables[device]
 
-    def _raise_fault(self, name, table, arguments):
+    def _raise_fault(self, name: str, table: Any, arguments: list[Argument]) -> None:
         site, address, *program_id = table[:5].tolist()
         if site:
             raise report.out_of_bounds(name, self._sites[site - 1], arguments, address, program_id)
 
 
-def _device():
+def _device() -> str:
     import torch
 
     for name in ("cuda", "xpu"):
@@ -108,11 +116,11 @@ def _device():
     return "cpu"
 
 
-def _slots(arguments):
+def _slots(arguments: list[Argument]) -> dict[str, int]:
     return {each.name: slot for slot, each in enumerate(arguments) if each.has_storage}
 
 
-def _fill(table, arguments):
+def _fill(table: Any, arguments: list[Argument]) -> None:
     import torch
 
     words = [0] * device_code.RANGES + [bound for each in arguments for bound in (each.start, each.end)]

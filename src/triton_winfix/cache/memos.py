@@ -58,7 +58,10 @@ def _listing(folder: str) -> list[str]:
 
 
 def _path(name: str) -> str:
-    machine = os.environ.get("COMPUTERNAME", "") if sys.platform == "win32" else os.uname().nodename
+    if sys.platform == "win32":
+        machine = os.environ.get("COMPUTERNAME", "")
+    else:
+        machine = os.uname().nodename
     identity = repr((name, machine, sys.executable, sys.version)).encode()
     return os.path.join(private_folder(), "memos", _digest(identity)[:24].decode())
 

@@ -84,7 +84,7 @@ def _cuda_torch(version: str, cards: list[dict[str, int]]) -> str:
 def files(_: Machine) -> Iterator[Check]:
     tritons = versions.tritons()
     if len(tritons) == 1:  # two of them differ from their records by their nature
-        yield _against_record("files.triton", *tritons, versions.reinstall_triton, hashed=True)
+        yield _against_record("files.triton", next(iter(tritons)), versions.reinstall_triton, hashed=True)
     if versions.installed("torch"):  # gigabytes, so sizes only
         yield _against_record("files.torch", "torch", versions.reinstall_torch, hashed=False)
 

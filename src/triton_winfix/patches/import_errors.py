@@ -49,13 +49,8 @@ def _missing_name(module: Any, name: str) -> Any:
 def _explain_pair(error: Exception) -> Exception:
     from ..toolchain import versions
 
-    torch, triton = (
-        getattr(sys.modules.get(name), "__version__", None) or installed()
-        for name, installed in (
-            ("torch", lambda: versions.installed("torch")),
-            ("triton", lambda: next(iter(versions.tritons().values()), None)),
-        )
-    )
+    torch = getattr(sys.modules.get("torch"), "__version__", None) or versions.installed("torch")
+    triton = getattr(sys.modules.get("triton"), "__version__", None) or next(iter(versions.tritons().values()), None)
     if torch and triton and (wanted := versions.triton_for(torch)) and wanted != versions.release(triton):
         return explained(
             error, f"torch {torch} does not pair with Triton {triton}. Run: {versions.install_triton(wanted)}"

@@ -18,8 +18,8 @@ from ..messages import log
 from ..patching.seams import Seams, argument
 from . import layout
 
-_READERS = ("codecache", "output_code", "remote_cache")
-_READERS += ("runtime.compile_tasks", "runtime.autotune_cache", "runtime.triton_heuristics")
+_READERS = ["codecache", "output_code", "remote_cache"]
+_READERS += ["runtime.compile_tasks", "runtime.autotune_cache", "runtime.triton_heuristics"]
 _LARGEST_CHECKED = 16 * 2**20  # AOTInductor writes a model's weights this way
 # The generated modules and headers that this process knows, for when a clean-up takes a file that is still needed.
 _modules: dict[str, str] = {}
