@@ -14,10 +14,16 @@ NO = ("0", "false", "no", "off", "n", "f", "disable", "disabled")
 def start() -> None:
     inherited = os.environ.get("_TRITON_WINFIX_PREFIX") == sys.prefix
     if inherited or _switch() in YES or os.access(sys.prefix + os.sep + MARKER, os.F_OK):
-        arm()
+        _arm()
 
 
-def arm() -> None:
+def start_from(sitecustomize: str) -> None:
+    """A venv that shares its base's packages runs the base's sitecustomize too, but is another environment."""
+    if os.path.normcase(os.path.abspath(sitecustomize)).startswith(os.path.normcase(os.path.join(sys.prefix, ""))):
+        _arm()
+
+
+def _arm() -> None:
     """Idempotent: some environments read a .pth file twice."""
     if _switch() not in NO and _Trigger not in sys.meta_path:  # type: ignore[comparison-overlap]
         sys.meta_path.insert(0, _Trigger)  # type: ignore[arg-type]

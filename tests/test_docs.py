@@ -20,7 +20,8 @@ ALL = "\n".join(PAGES.values())
 def test_an_example_runs_and_prints_what_is_shown(machine, example):
     code, shown = example
     (path := machine.folder / "example.py").write_text(code)
-    run = machine.finish(machine.use("torch-newest").spawn(path, env={"TRITON_INTERPRET": "1"})).ok()
+    machine.use("torch-newest" if "torch" in code else "3.8")
+    run = machine.finish(machine.spawn(path, env={"TRITON_INTERPRET": "1"})).ok()
     assert shown in run.stdout.replace(str(path), path.name)
 
 
@@ -36,5 +37,5 @@ def test_every_patch_and_setting_is_listed():
 
 
 def test_every_link_leads_somewhere():
-    links = [(page, link) for page, text in PAGES.items() for link in re.findall(r"\]\(([^)#]+)", text)]
+    links = [(page, link) for page, text in PAGES.items() for link in re.findall(r"\w\]\(([^)#]+)", text)]
     assert [link for page, link in links if not (page.parent / link).exists()] == []

@@ -25,6 +25,10 @@ def switched_off() -> bool:
     return _flag(SWITCH) is False
 
 
+def switched_on() -> bool:
+    return _flag(SWITCH) is True
+
+
 def portable() -> bool:
     return _flag(PORTABLE) is True
 

@@ -250,6 +250,30 @@ def tuples_casts_and_booleans(bug):
 
 
 @triton.jit
+def join_kernel(x, y, out, BUG: tl.constexpr):
+    i = tl.arange(0, 16)
+    tl.store(out + tl.arange(0, 32), tl.reshape(tl.load(tl.join(x + i, y + i - BUG)), (32,)))  # caught
+
+
+@case(join_kernel)
+def joined_pointers(bug):
+    join_kernel[(1,)](rand(16), rand(16) + 1, out := zeros(32), bug)
+    return out
+
+
+@triton.jit
+def distance_kernel(x, y, out, BUG: tl.constexpr):
+    i = tl.arange(0, 16)
+    tl.store(out + i, tl.load(x + (y.to(tl.int64) - x.to(tl.int64)) // 4 + i + BUG))  # caught
+
+
+@case(distance_kernel)
+def one_pointer_reached_from_another(bug):
+    distance_kernel[(1,)](rand(16), rand(16) + 1, out := zeros(16), bug)
+    return out
+
+
+@triton.jit
 def wrap_kernel(x, out, stride, n, BUG: tl.constexpr):
     row = tl.program_id(0) if BUG else tl.program_id(0).to(tl.int64)
     tl.store(out + tl.program_id(0), tl.load(x + row * stride, mask=row * stride < n))  # caught

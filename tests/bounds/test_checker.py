@@ -4,6 +4,7 @@ import json
 import shutil
 import subprocess
 import sys
+import zipfile
 from pathlib import Path
 
 import pytest
@@ -51,6 +52,21 @@ def assert_all_is_right(results):
 def test_the_corpus_in_the_interpreter(machine):
     run = machine.finish(machine.use("torch-newest").spawn(CORPUS, "cpu", env={"TRITON_INTERPRET": "1"})).ok()
     assert_all_is_right(results_of(run.stdout))
+
+
+@pytest.mark.windows
+def test_an_interpreter_that_is_turned_on_late_runs_unchecked(machine):
+    body = """
+        os.environ["TRITON_INTERPRET"] = "1"
+        @rig.triton.jit
+        def fill(out):
+            tl.store(out, 1.0)
+        with triton_winfix.check_bounds():
+            fill[(1,)](out := torch.zeros(1))
+        assert out.item() == 1
+    """
+    run = machine.use("torch-newest").shim(body, prelude="import triton_winfix, rig, torch, triton.language as tl")
+    assert "unchecked: fill: TRITON_INTERPRET was set after" in run.ok().stderr
 
 
 @pytest.mark.gpu
@@ -115,6 +131,9 @@ def test_an_illegal_access_gains_the_command_that_finds_its_kernel(machine):
     assert f"-m triton_winfix run --check {machine.scripts}" in machine.shim(body).ok().stdout
     ending = "raise RuntimeError('CUDA error: an illegal memory access was encountered')"
     assert machine.shim(ending).failed("may be innocent").stderr.count("--check") == 1
+    with zipfile.ZipFile(tool := machine.folder / "tool.exe", "w") as archive:  # as pip makes a command
+        archive.writestr("__main__.py", f"import triton_winfix, triton\n{ending}")
+    machine.finish(machine.spawn(tool, "--flag")).failed(f"run --check {tool} --flag")
 
 
 def test_run_check_never_calls_an_unchecked_launch_passed(machine):

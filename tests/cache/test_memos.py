@@ -56,7 +56,7 @@ def test_each_change_of_an_input_drops_the_memo(machine, triton):
     seen = {first}
     for change in (
         lambda: swap(triton / "language" / "random.py", lambda data: data.replace(b"# ", b"#_", 1)),
-        lambda: swap(library, lambda data: data.replace(b"Unknown", b"UNKNOWN", 1)),  # as an upgrade can be
+        lambda: swap(library, lambda data: data.replace(b"Cannot open", b"CANNOT OPEN", 1)),  # as an upgrade can be
         lambda: (triton / "compiler" / "new.py").touch(),
     ):
         change()

@@ -75,15 +75,27 @@ def test_clear_leaves_documents_and_follows_no_link(warm_machine):
         f"{'a' * 32}/notes.json",
         f"{key}/notes.txt",
         f"../outside/{'B' * 52}/k.cubin",
+        "tmp.123e4567-e89b-12d3-a456-426614174000/thesis.docx",
+        "../inductor/ab/mine.py",
     ]
-    documents = [warm_machine.cache / name for name in names] + [warm_machine.folder / "inductor/ab/mine.py"]
+    documents = [warm_machine.cache / name for name in names]
+    installs.replace(lock := warm_machine.folder / "inductor/locks/mine.lock", "")
+    age(lock, DAY)
+    installs.replace(unpacked := warm_machine.cache / "tmp.00000000-e89b-12d3-a456-426614174000/k.cubin", "")
     for path in documents:
         installs.replace(path, "mine")
     if not stacks.WINDOWS:
         (warm_machine.cache / ("C" * 52)).symlink_to(documents[4].parent)
     assert cache(warm_machine, "clear")["removed"]["entries"] == 2
-    assert [path.read_text() for path in documents] == ["mine"] * 6
+    assert [path.read_text() for path in documents] == ["mine"] * 7
+    assert (lock.exists(), unpacked.exists()) == (True, False)
     assert not list(warm_machine.cache.glob("*/add.*"))
+
+
+def test_a_reader_that_leaves_early_causes_no_traceback(machine):
+    process = machine.spawn("-m", "triton_winfix", "cache", "stats")
+    process.stdout.close()
+    assert (process.stderr.read(), process.wait()) == (b"", 0)
 
 
 @pytest.mark.native

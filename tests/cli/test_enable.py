@@ -93,8 +93,17 @@ def test_a_sitecustomize_that_is_shadowed_or_fails_is_noticed_and_left_alone(mac
     machine.command("enable", "--sitecustomize", env={"PYTHONPATH": machine.folder / "other"}).failed("shadows")
     assert not (site / "sitecustomize.py").exists()
     (site / "sitecustomize.py").write_bytes(b"raise ImportError")
+    Path(site, "../../.." if os.name == "posix" else "../..", startup.MARKER).touch()  # which proves nothing of it
     machine.command("enable", "--sitecustomize").failed("did not get to the end")
     assert (site / "sitecustomize.py").read_bytes() == b"raise ImportError"
+
+
+def test_the_sitecustomize_of_another_environment_neither_enables_this_one_nor_is_edited(machine, site):
+    installs.replace(theirs := machine.folder / "base" / "sitecustomize.py", "")
+    sitecustomize.add_block(str(theirs))
+    assert not is_enabled(machine, PYTHONPATH=theirs.parent)
+    machine.command("disable", env={"PYTHONPATH": theirs.parent}).ok()
+    assert b"triton-winfix" in theirs.read_bytes()
 
 
 def test_a_read_only_environment_gets_the_alternative(machine, site):

@@ -1,9 +1,11 @@
+import os
+import subprocess
 import types
 
 import pytest
 
 from triton_winfix import doctor
-from triton_winfix.doctor import caches, gpu, machine
+from triton_winfix.doctor import activation, caches, gpu, imports, machine, record, redact, toolchain
 
 
 def test_a_check_that_crashes_becomes_a_finding():
@@ -11,11 +13,63 @@ def test_a_check_that_crashes_becomes_a_finding():
     assert (check.id, check.status, "ZeroDivisionError" in check.evidence[0]) == ("broken.crashed", "warn", True)
 
 
-def test_a_probe_that_hangs_is_ended(tmp_path, monkeypatch):
-    (tmp_path / "torch.py").write_text("import time\ntime.sleep(600)")
+def test_a_probe_that_hangs_is_ended_and_the_step_that_hung_is_blamed(tmp_path, monkeypatch):
+    source = "import time\n__version__ = version = '2'\nclass cuda: is_available = lambda: time.sleep(600)"
+    (tmp_path / "torch.py").write_text(source)
     monkeypatch.setenv("PYTHONPATH", str(tmp_path))
-    monkeypatch.setattr(machine, "TIME_LIMIT", 2)
-    assert "did not finish" in machine.Machine().probe("torch").errors["import"]
+    monkeypatch.setattr(machine, "TIME_LIMIT", 8)
+    probe = machine.Machine().probe("torch")
+    assert (list(probe.facts), probe.errors["launch"].startswith("It did not finish")) == (["import"], True)
+
+
+@pytest.mark.parametrize(
+    "error",
+    ["ImportError: cannot import name 'TypeIs' from 'old' (old.py)", "ModuleNotFoundError: No module named 'old.part'"],
+)
+def test_a_bad_dependency_is_blamed_on_no_dll_and_needs_no_reinstall(monkeypatch, error):
+    monkeypatch.setattr(imports.packages, "fault_in", lambda *_: pytest.fail("no DLL is involved"))
+    check = imports._failure("triton", error)
+    assert ("old, which it needs" in check.summary, "--no-deps" in check.remedy) == (True, False)
+
+
+def test_a_second_card_or_a_hidden_one_is_no_failure(monkeypatch):
+    def statuses(*capabilities):
+        cards = [{"name": "card", "capability": each} for each in capabilities]
+        known, driver = machine.Machine("cuda"), {"status": 0, "cuda": [13, 0], "cards": cards}
+        known._probes = {"driver": machine.Probe({"driver": driver}), "triton": machine.Probe()}
+        return [check.status for check in gpu.check(known)]
+
+    monkeypatch.delenv("CUDA_VISIBLE_DEVICES", raising=False)
+    assert (statuses(89, 61), statuses(61, 89), statuses()) == (["ok", "ok", "warn"], ["ok", "fail"], ["fail"])
+    monkeypatch.setenv("CUDA_VISIBLE_DEVICES", "-1")
+    assert statuses() == ["warn"]
+
+
+def test_the_switch_counts_as_enabled(monkeypatch):
+    monkeypatch.setenv("TRITON_WINFIX_PORTABLE", "1")
+    checks = [record.repaired("some", "A fault.", [])]
+    assert activation.with_advice(checks)[-1].id == "activation"
+    monkeypatch.setenv("TRITON_WINFIX", "1")
+    assert activation.with_advice(checks) == checks
+
+
+@pytest.mark.windows
+def test_a_variable_is_unset_where_it_is_set():
+    name = f"WINFIX_TEST_{os.getpid()}"
+    assert toolchain._unset(name) == f"set {name}="
+    subprocess.run(["reg", "add", r"HKCU\Environment", "/v", name, "/d", "x", "/f"], check=True, capture_output=True)
+    subprocess.run(toolchain._unset(name).splitlines()[1], check=True, capture_output=True)
+    assert toolchain._unset(name) == f"set {name}="
+
+
+def test_a_redacted_path_is_the_same_path_to_the_shell(tmp_path, monkeypatch):
+    for variable in ("HOME", "USERPROFILE"):
+        monkeypatch.setenv(variable, str(tmp_path / "johns"))
+    for variable in ("USER", "USERNAME", "LOGNAME"):
+        monkeypatch.setenv(variable, "Smith")
+    path = str(tmp_path / "other" / "johns" / "Smith")
+    assert "johns" not in (redacted := redact.redact(path)) and "Smith" not in redacted
+    assert subprocess.check_output(f"echo {redacted}", shell=True, text=True).strip() == path
 
 
 @pytest.mark.parametrize(

@@ -50,7 +50,7 @@ def test_real_torch_is_healthy_too_until_there_is_a_card_for_its_cpu_build(machi
     installs.replace(folder / "nvcuda.dll", driver.read_bytes())
     checks = doctor(machine, code=1)
     assert problems(checks) == ["packages.torch", "toolchain.headers", "activation"]
-    assert "torch==2.4.1 --index-url" in checks["packages.torch"]["remedy"]
+    assert "torch==2.4.1+cu124 --index-url" in checks["packages.torch"]["remedy"]
     assert checks["gpu.capability"]["summary"] == "Stand-in (sm_90)"
 
 
@@ -206,3 +206,14 @@ def test_fixture_amd(machine):
 def test_any_dll_by_name(machine):
     top = libraries.library(machine.temp / "top.dll", "top", {"nowhere.dll": "f"})
     assert doctor(machine, "--dll", f'"{top}"', code=1)["dll.file"]["summary"].startswith("nowhere.dll, which")
+
+
+@windows
+def test_a_healthy_extension_finds_the_dlls_that_its_wheel_and_torch_add(machine):
+    site = machine.folder / "site"
+    fake_torch(site, "2.14.1")
+    libraries.library(site / "torch" / "lib" / "of_torch.dll", "f")
+    libraries.library(site / "package.libs" / "of_wheel.dll", "g")
+    needs = {"of_torch.dll": "f", "of_wheel.dll": "g", "python312.dll": "Py_IsInitialized"}
+    extension = libraries.library(site / "package" / "core" / "extension.dll", "h", needs)
+    assert problems(doctor(machine, "--dll", extension, env={"PYTHONPATH": site})) == []

@@ -63,8 +63,7 @@ def test_pauses_grow_with_jitter_and_leave_the_users_random_sequence_alone():
     for clock in clocks:
         retry(failing(60, refusal(32)), "some.cubin", clock=clock)
     assert clocks[0].pauses != clocks[1].pauses
-    assert clocks[0].pauses == sorted(clocks[0].pauses)
-    assert (clocks[0].pauses[0], clocks[0].pauses[-1]) == (0.001, 0.1)
+    assert clocks[0].pauses[0] <= 0.001 and all(0.005 <= pause <= 0.01 for pause in clocks[0].pauses[4:])
     assert random.getstate() == state
 
 

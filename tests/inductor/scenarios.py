@@ -1,5 +1,6 @@
 """Runs under a real Windows torch. Importing inductor takes most of a minute, so one process shows both sides."""
 
+import contextvars
 import json
 import os
 import pickle
@@ -152,9 +153,12 @@ def no_msvc(folder):
 
 def static_launcher_for_a_chinese_user(folder):
     """Its default is off, and the program's own setting still wins."""
-    was_on = config.use_static_cuda_launcher
-    with config.patch(use_static_cuda_launcher=True):
-        return [was_on, config.use_static_cuda_launcher]
+
+    def turn_on():
+        config.use_static_cuda_launcher = True
+        return config.use_static_cuda_launcher
+
+    return [config.use_static_cuda_launcher, contextvars.copy_context().run(turn_on)]  # so that the setting ends here
 
 
 def outcome(scenario, side):

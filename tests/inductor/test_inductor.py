@@ -43,7 +43,8 @@ def test_each_fault_fails_on_stock_and_holds_under_the_shim(machine, stack):
     assert "failed" not in results["states"].values()
     broken = {name: results["shim"][name] for name in names if not holds("shim", name)}
     assert not broken, json.dumps(broken, indent=1)
-    assert [name for name in names if holds("stock", name)] == []
+    mended_by_torch = ["damaged_best_config"] if stack == "torch-newest" else []
+    assert [name for name in names if holds("stock", name)] == mended_by_torch
     print("torn or failed in 10,000 on stock:", results["stock"]["writers_and_readers"])
 
 

@@ -9,6 +9,7 @@ from .machine import compile_c
 def library(path, export, imports=()):
     """A DLL that exports one function, and calls one in each DLL of `imports`."""
     definitions = []
+    path.parent.mkdir(parents=True, exist_ok=True)
     for dll, function in dict(imports).items():
         definitions.append(path.with_name(f"{dll}.def"))
         definitions[-1].write_text(f"LIBRARY {dll}\nEXPORTS\n{function}\n")

@@ -129,3 +129,12 @@ def test_threads_that_activate_deactivate_and_import_at_once(registry):
         thread.join()
     assert states(registry) == ["failed", "applied"]
     assert not hasattr(sys.modules["target"].greet.__wrapped__, "__wrapped__")
+
+
+def test_without_the_package_that_it_needs_a_patch_changes_nothing(registry):
+    import target
+
+    needy = Registry((Patch("shout", "target", "shout", portable=True, needs="not_installed"),))
+    needy.activate()
+    assert (states(needy), target.greet("you")) == (["not-needed"], "hello you")
+    needy.deactivate()

@@ -47,12 +47,12 @@ def test_a_late_import_reaches_kernels_that_ran_and_deactivate_restores_everythi
             owners = [module for name, module in sys.modules.items() if name.split(".")[0] == "triton"]
             return {(id(owner), name): id(value) for owner in (*owners, FileCacheManager) for name, value in vars(owner).items()}
 
-        before, original = snapshot(), rig.add.compile
+        before, kept = snapshot(), [rig.add.compile]  # in a list, since a global would be rebound
         import triton_winfix
-        assert rig.add.compile is triton.compile is not original
+        assert rig.add.compile is triton.compile is not kept[0]
         assert pickle.loads(pickle.dumps(rig.add.compile)) is triton.compile
         triton_winfix.deactivate()
-        assert snapshot() == before and rig.add.compile is original
+        assert snapshot() == before and rig.add.compile is kept[0]
         triton_winfix.activate()
         rig.launch(128)
     """

@@ -15,7 +15,9 @@ from ..messages import command, our_command
 from ..toolchain import programs
 from . import sitecustomize
 
-_PROBE = "import importlib.util, sys; importlib.util.find_spec('triton'); print('shim', 'triton_winfix' in sys.modules)"
+_PROBE = (
+    "import importlib.util, sys; importlib.util.find_spec('triton'); print('shim', {*sys.argv[1:]} <= {*sys.modules})"
+)
 
 
 class CannotChange(Exception):
@@ -43,7 +45,7 @@ def enable(*, through_sitecustomize: bool = False) -> str:
         changed = change(path)
     except OSError as error:
         raise CannotChange(_read_only(path, error)) from None
-    if not works():
+    if not works(through_sitecustomize=through_sitecustomize):
         if changed:
             undo()
         if through_sitecustomize:
@@ -68,10 +70,11 @@ def disable() -> list[str]:
     return changed
 
 
-def works() -> bool:
+def works(*, through_sitecustomize: bool = False) -> bool:
     """Whether a fresh interpreter, which inherits nothing from this one, brings in the shim with Triton."""
     env = {name: value for name, value in os.environ.items() if name not in (settings.SWITCH, settings.INHERITED)}
-    return "shim True" in programs.run([*programs.this_python(), "-c", _PROBE], env=env, timeout=120).output
+    modules = ["triton_winfix", *["sitecustomize"] * through_sitecustomize]  # one that raises is not kept
+    return "shim True" in programs.run([*programs.this_python(), "-c", _PROBE, *modules], env=env, timeout=120).output
 
 
 def _write_marker(path: str) -> bool:

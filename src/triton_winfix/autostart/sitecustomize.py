@@ -14,7 +14,7 @@ from ..fs import files
 # The first line notes what else we did, so that it can be undone: made the file, or ended its last line.
 _BLOCK = b"""# >>> triton-winfix 1%s >>>
 try:
-    __import__("_triton_winfix_startup").arm()
+    __import__("_triton_winfix_startup").start_from(__file__)
 except ImportError:
     pass
 # <<< triton-winfix <<<
@@ -29,12 +29,15 @@ def path() -> str:
 
 
 def candidates() -> list[str]:
-    return [each for each in dict.fromkeys((path(), _in_site_packages())) if os.path.isfile(each)]
+    return [
+        each
+        for each in dict.fromkeys((path(), _in_site_packages()))
+        if os.path.isfile(each) and _is_in_this_environment(each)
+    ]
 
 
 def problem(path: str) -> str | None:
-    prefix = os.path.normcase(os.path.join(os.path.abspath(sys.prefix), ""))
-    if not os.path.normcase(os.path.abspath(path)).startswith(prefix):
+    if not _is_in_this_environment(path):
         return f"{path} is outside this environment, and shadows any sitecustomize.py inside it."
     if not path.endswith(".py") or (os.path.lexists(path) and not os.path.isfile(path)):
         return f"{path} is not a Python source file."
@@ -80,6 +83,11 @@ def _save(path: str, content: bytes) -> None:
     files.write_atomic(path, content)
     if mode is not None:
         os.chmod(path, mode)
+
+
+def _is_in_this_environment(path: str) -> bool:
+    prefix = os.path.normcase(os.path.join(os.path.abspath(sys.prefix), ""))
+    return os.path.normcase(os.path.abspath(path)).startswith(prefix)
 
 
 def _in_use() -> str | None:

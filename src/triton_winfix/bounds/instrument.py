@@ -35,6 +35,7 @@ class Plan:
     sites: list[Site]  # shared by all kernels, since a site is known by its place here
     unchecked: set[str] = field(default_factory=set)
     instrumented: bool = False
+    made_a_number: origins.Origin | None = None  # the pointers that were cast to integers
     busy: bool = False  # the check's own accesses are not checked
     # The interpreter works on copies of the arguments. `prepare` is told of them, and fills in their names by id.
     prepare: Callable[[Given], None] | None = None
@@ -63,7 +64,9 @@ def install(seams: Seams) -> None:
     wrap("sub", _offset)
     wrap("cast", _cast)
     wrap("bitcast", _cast)
-    wrap("where", _where)
+    wrap("where", partial(_mixture, ("x", "y")))
+    wrap("join", partial(_mixture, ("a", "b")))
+    wrap("cat", partial(_mixture, ("lhs", "rhs")))
     for name in [name for name in vars(TritonSemantic) if name.startswith("descriptor_")]:
         wrap(name, _descriptor)
     seams.when_imported(
@@ -128,22 +131,25 @@ def _offset(wrapped: Any, semantic: Any, given: Given) -> Any:
 def _cast(wrapped: Any, semantic: Any, given: Given) -> Any:
     with _unwatched():
         result = wrapped(**given)
-    # A pointer made from a number can point anywhere, whichever argument's dtype it borrowed.
-    return (
-        origins.with_origin(result, origins.origin_of(given["input"].dtype))
-        if origins.is_plain_pointer(result)
-        else result
-    )
+    origin = origins.origin_of(given["input"].dtype)
+    if origins.is_plain_pointer(result):
+        # A pointer made from a number can point anywhere, whichever argument's dtype it borrowed.
+        return origins.with_origin(result, origin)
+    if origins.is_plain_pointer(given["input"]) and None not in origin.names:
+        # The difference of two such numbers leads from one argument into the other.
+        first = _planned().made_a_number = _planned().made_a_number or origin
+        first.merge(origin)
+    return result
 
 
-def _where(wrapped: Any, semantic: Any, given: Given) -> Any:
+def _mixture(operands: tuple[str, str], wrapped: Any, semantic: Any, given: Given) -> Any:
     with _unwatched():
         result = wrapped(**given)
     if not origins.is_plain_pointer(result):
         return result
     either = origins.Origin(None)
     either.names.clear()
-    for choice in (origins.origin_of(given[name].dtype) for name in ("x", "y")):
+    for choice in (origins.origin_of(given[name].dtype) for name in operands):
         either.names.update(choice.names)
         if choice.has_int32_offsets:
             either.note_int32_offset()

@@ -11,7 +11,7 @@ from typing import Any
 
 from ..messages import explained, warn_once
 from ..patching.seams import Seams
-from . import report
+from . import inductor, report
 from .arguments import Argument, describe
 
 _FAULTS = ("illegal memory access", "misaligned address", "illegal instruction", "unspecified launch failure")
@@ -92,26 +92,15 @@ class Checker:
         return wrapped(*args, **kwargs)
 
     def _inductor_run(self, wrapped: Any, tuner: Any, args: Any, kwargs: Any) -> Any:
-        """Inductor launches binaries by itself. It still has each kernel's source, which can take the usual way."""
         if getattr(tuner, "triton_interpret", False):
             return wrapped(*args, **kwargs)
-        try:
-            kernel = tuner.fn if tuner.fn.fn else tuner._reload_kernel().fn  # a cached one comes without its function
-            config = tuner.launchers[0].config if tuner.launchers else tuner.configs[0]
-            values, grid = tuner._interpret_args_grid(args, config)
-            options = {name: value for name, value in config.kwargs.items() if name in kernel.arg_names}
-            options.update({name: value for name, value in kwargs.items() if name in kernel.arg_names})
-            if len(values) + len(options) != len(kernel.arg_names) or not self._twins or _is_capturing():
-                raise LookupError
-        except Exception:
-            name = tuner.inductor_meta.get("kernel_name", "a torch.compile kernel")
-            named = {f"argument {index}": value for index, value in enumerate(args)}
-            return self._unchecked(
-                name, "set by inductor", named, lambda: wrapped(*args, **kwargs), "inductor launches it as a binary"
-            )
-        options.update(zip([name for name in kernel.arg_names if name not in options], values, strict=True))
-        options.update({key: tuner.triton_meta[key] for key in ("enable_fp_fusion",) if key in tuner.triton_meta})
-        return kernel[grid](**options, num_warps=config.num_warps, num_stages=config.num_stages)
+        if self._twins and not _is_capturing() and (launch := inductor.as_jit_launch(tuner, args, kwargs)):
+            return launch()
+        name = tuner.inductor_meta.get("kernel_name", "a torch.compile kernel")
+        named = {f"argument {index}": value for index, value in enumerate(args)}
+        return self._unchecked(
+            name, "set by inductor", named, lambda: wrapped(*args, **kwargs), "inductor launches it as a binary"
+        )
 
     def _unchecked(self, name: str, grid: Any, values: dict[str, Any], launch: Callable[[], Any], reason: str) -> Any:
         if _is_capturing():  # nothing runs yet, and a synchronisation would spoil the capture

@@ -56,6 +56,9 @@ class Twins:
         return notes
 
     def interpret(self, name: str, run: Callable[[], object]) -> list[str]:
+        if any(isinstance(each, triton.JITFunction) for each in (device_code.permit, triton.language.min)):
+            run()
+            return ["TRITON_INTERPRET was set after Triton was imported"]
         table = self._table("cpu")
         arguments: list[Argument] = []
 

@@ -16,7 +16,8 @@ from ..fs.paths import extended
 from . import entries, places, structure
 
 _TRITON_KEY = re.compile(r"[0-9a-f]{32}|[0-9a-f]{64}|[A-Z2-7]{52}|[\w-]{43}")
-_TEMP = re.compile(r"tmp\.(winfix_|pid_)[\w-]+|.+\.tmp\.pid_[\w-]+|\.\d+\.\d+\.tmp|tmp\.[0-9a-f-]{36}")
+_TEMP = re.compile(r"tmp\.(winfix_|pid_)[\w-]+|.+\.tmp\.pid_[\w-]+|\.\d+\.\d+\.tmp")
+_UNPACKING = re.compile(r"tmp\.[0-9a-f-]{36}")  # where inductor unpacks a bundled kernel
 _HELPER = r"((cuda|hip|spirv|arch|extension)_utils\w*|__triton_launcher|.+\.winfix)(\.[\w-]+)?\.(pyd|so)"
 # Nothing but Triton makes these names.
 _ONLY_TRITONS = re.compile(rf"__grp__.+\.json|.+\.(autotune\.json|winfix)|{_HELPER}|{_TEMP.pattern}")
@@ -24,6 +25,7 @@ _TRITONS = re.compile(
     rf"__grp__.+\.json|.+\.(autotune\.json|winfix|source|ttir|ttgir|llir|amdgcn|cubin|hsaco)|{_HELPER}"
 )
 _INDUCTOR_KEY = re.compile(r"[a-z][a-z2-7]{51}")
+_INDUCTOR_LOCK = re.compile(r"[a-z][a-z2-7]{51}\.lock")
 _INDUCTOR_FILE = re.compile(r"[a-z][a-z2-7]{51}(\.[\w.-]+)?|[0-9a-f]{64}\.best_config")
 
 Children = list[tuple[str, os.stat_result]]
@@ -68,6 +70,10 @@ def _triton(root: str) -> Iterator[Entry]:
         path = os.path.join(root, name)
         if _TEMP.fullmatch(name) or (name.endswith(".lock") and not info.st_size and _TRITON_KEY.fullmatch(name[:-5])):
             yield _leftover(root, name, info)
+        elif _UNPACKING.fullmatch(name) and stat.S_ISDIR(info.st_mode):
+            names = [child for child, _ in _children(path)]
+            if _tritons_among(names) == {*names}:
+                yield _leftover(root, name, info)
         elif name == places.LOCKS_FOLDER:
             yield from (_leftover(path, *lock) for lock in _children(path))
         elif stat.S_ISDIR(info.st_mode) and _TRITON_KEY.fullmatch(name):
@@ -101,7 +107,7 @@ def _inductor(root: str) -> Iterator[Entry]:
             for shard, _ in _folders(folder):
                 yield from _graphs(os.path.join(folder, shard))
         elif name == "locks":
-            locks = (lock for lock in _children(folder) if lock[0].endswith(".lock") and not lock[1].st_size)
+            locks = (lock for lock in _children(folder) if _INDUCTOR_LOCK.fullmatch(lock[0]) and not lock[1].st_size)
             yield from (_leftover(folder, *lock) for lock in locks)
 
 

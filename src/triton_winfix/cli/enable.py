@@ -42,6 +42,8 @@ def disable(_: argparse.Namespace) -> int:
         output.complain(f"Not disabled. {error}")
         return 1
     output.say(f"Disabled: undid {' and '.join(changed)}." if changed else f"It was not enabled for {sys.prefix}.")
+    if settings.switched_on():
+        output.say(f"{settings.SWITCH} keeps the shim on in this shell, though. Unset it.")
     if autostart.works():
         output.say("A start-up file of your own still imports triton_winfix.")
     return 0

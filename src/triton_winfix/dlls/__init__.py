@@ -46,7 +46,7 @@ def first_fault(path: str, extra_folders: Sequence[str] = (), seen: set[str] | N
                 return _absent(name, current)
             if fault := _own_fault(found) or _too_old(found, current) or _lacks(found, functions, current):
                 return fault
-            if not search.is_in_system(found):
+            if not (search.is_in_system(found) or search.loaded(name)):
                 queue.append(found)
     return None
 

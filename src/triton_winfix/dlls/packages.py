@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import glob
 import os
+import pathlib
 import sys
 from importlib.machinery import PathFinder
 
@@ -12,11 +13,9 @@ from . import Fault, first_fault, search
 
 def fault_in(package: str, error_text: str = "") -> Fault | None:
     """`package` is "triton" or "torch". A file that `error_text` names is looked at first."""
-    spec = PathFinder.find_spec(package)
-    if not (spec and spec.origin):
+    if not (root := _root(package)):
         return None
-    root = os.path.dirname(spec.origin)
-    added = [os.path.join(prefix, "Library", "bin") for prefix in (sys.prefix, sys.base_prefix)]  # by torch and conda
+    added = _environment_folders()
     if package == "triton":
         paths = [os.path.join(root, "_C", "libtriton.pyd")]
     else:
@@ -28,3 +27,20 @@ def fault_in(package: str, error_text: str = "") -> Fault | None:
         )
     seen: set[str] = set()
     return next(filter(None, (first_fault(path, added, seen) for path in paths)), None)
+
+
+def added_folders(path: str) -> list[str]:
+    """Where an extension finds DLLs once its package is imported: in torch's, and in those that its wheel brings."""
+    torch = [os.path.join(root, "lib")] if (root := _root("torch")) else []
+    parents = pathlib.Path(path).absolute().parents
+    return [*_environment_folders(), *torch, *(f"{parent}.libs" for parent in parents)]
+
+
+def _root(package: str) -> str | None:
+    spec = PathFinder.find_spec(package)
+    return os.path.dirname(spec.origin) if spec and spec.origin else None
+
+
+def _environment_folders() -> list[str]:
+    """Both torch and conda add these."""
+    return [os.path.join(prefix, "Library", "bin") for prefix in (sys.prefix, sys.base_prefix)]

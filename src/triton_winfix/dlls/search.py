@@ -26,18 +26,18 @@ def is_api_set(name: str) -> bool:
 
 
 def folders(own: str, added: Sequence[str]) -> list[str]:
-    application = os.path.dirname(_loaded(None) or "")  # in a venv, the base install's python.exe
+    application = os.path.dirname(loaded(None) or "")  # in a venv, the base install's python.exe
     return [own, application, *added, system_folder()]
 
 
 def find(name: str, folders: Sequence[str]) -> str | None:
-    if loaded := _loaded(name):
-        return loaded
+    if path := loaded(name):
+        return path
     paths = (os.path.join(folder, name) for folder in ([system_folder()] if name in _known_dlls() else folders))
     return next((path for path in paths if os.path.isabs(path) and os.path.isfile(path)), None)
 
 
-def _loaded(name: str | None) -> str | None:
+def loaded(name: str | None) -> str | None:
     kernel32, path = ctypes.WinDLL("kernel32"), ctypes.create_unicode_buffer(32768)
     kernel32.GetModuleHandleW.restype = ctypes.c_void_p
     handle = kernel32.GetModuleHandleW(name)

@@ -18,7 +18,7 @@ def with_advice(checks: list[Check]) -> list[Check]:
     elif not settings.WINDOWS and not settings.portable():
         summary = "Off Windows the shim repairs nothing unless asked."
         advice = Check("activation", "warn", summary, remedy=f"export {settings.PORTABLE}=1")
-    elif autostart.works():
+    elif settings.switched_on() or autostart.works():
         return checks
     else:
         summary = "The shim repairs only the programs that import it. It can be on for all of them."

@@ -14,6 +14,7 @@ from .. import settings
 from ..cache import inventory, places, upkeep
 from ..fs import files, paths
 from ..messages import command, our_command
+from ..toolchain import versions
 from . import registry
 from .machine import Machine
 from .record import Check, Fix, repaired
@@ -45,12 +46,18 @@ def check(_: Machine) -> Iterator[Check]:
 
 
 def _setting(root: str) -> Iterator[Check]:
-    for variable in ("TRITON_CACHE_DIR", "TRITON_HOME", "TORCHINDUCTOR_CACHE_DIR"):
-        typed = os.environ.get(variable)
-        if typed and settings.WINDOWS and not (paths.is_well_formed(typed) and typed.isascii()):
-            why = "is not a valid path" if typed.isascii() else "is not ASCII, which Triton 3.5 and later misread"
-            yield repaired("cache.setting", f"{variable} {why}.", [f"{variable}={typed}", f"Cache in use: {root}"])
-            return
+    reads_narrowly = any(versions.release(each) >= (3, 5) for each in versions.tritons().values())
+    caches = {"TRITON_CACHE_DIR": root, "TRITON_HOME": root, "TORCHINDUCTOR_CACHE_DIR": places.inductor_root()}
+    for variable, cache in caches.items() if settings.WINDOWS else ():
+        typed = os.environ.get(variable, "")
+        if typed and not paths.is_well_formed(typed):
+            why = "is not a valid path"
+        elif reads_narrowly and not typed.isascii():
+            why = "is not ASCII, which Triton 3.5 and later misread"
+        else:
+            continue
+        yield repaired("cache.setting", f"{variable} {why}.", [f"{variable}={typed}", f"Cache in use: {cache}"])
+        return
 
 
 def _writable(root: str, existing: str) -> Check:
@@ -58,11 +65,14 @@ def _writable(root: str, existing: str) -> Check:
     try:
         if not os.path.isdir(paths.extended(existing)):
             raise NotADirectoryError(f"{existing} is not a folder")
-        files.write_atomic(probe, b"probe")
+        if existing == root:
+            files.write_atomic(probe, b"probe")
+        else:  # at the top of a drive, users may make folders but no files
+            os.mkdir(paths.extended(probe))
     except (OSError, ValueError) as error:
         evidence = [str(error), f"Fallback: {places.fallback_root(root)}"]
         return repaired("cache.writable", f"The cache {root} cannot be written.", evidence, _move_cache())
-    files.remove(probe)
+    (files.remove if existing == root else files.remove_tree)(probe)
     return Check("cache.writable", "ok", f"Cache: {root}")
 
 

@@ -2,7 +2,9 @@
 
 from __future__ import annotations
 
+import os
 from collections.abc import Iterator
+from typing import Any
 
 from ..toolchain import versions
 from .machine import Machine
@@ -13,21 +15,12 @@ _GET_DRIVER = "start https://www.nvidia.com/drivers"
 
 
 def check(machine: Machine) -> Iterator[Check]:
-    probe = machine.probe("driver")
-    driver, cards = probe.facts.get("driver"), machine.nvidia_cards()
-    if not cards:
-        listed = [name for name in display_adapters() if "NVIDIA" in name]
-        if probe.errors or listed or machine.backend == "cuda":
-            why = [*probe.errors.values(), f"cuInit returned {driver['status']}" if driver else "no CUDA driver loads"]
-            yield Check(
-                "gpu.driver", "fail", "NVIDIA's driver is missing, or finds no card.", listed + why, _GET_DRIVER
-            )
-        else:
-            yield Check("gpu.driver", "skip", "No NVIDIA card.")
+    if not (cards := machine.nvidia_cards()):
+        yield _no_card(machine)
         return
-    assert driver
+    driver = machine.probe("driver").facts["driver"]
     supported = "{}.{}".format(*driver["cuda"])
-    torch = machine.probe("torch").facts.get("import", {}).get("cuda") if versions.installed("torch") else None
+    torch = _torch_build(machine).get("cuda")
     ptxas = machine.probe("triton").facts.get("compile", {}).get("ptxas")
     # Within one major version, a newer CUDA runs on an older driver.
     users = {"torch": torch, "ptxas": ptxas and ptxas[1]}
@@ -40,9 +33,29 @@ def check(machine: Machine) -> Iterator[Check]:
         yield Check("gpu.driver", "fail", f"The driver is too old: it supports CUDA {supported}.", too_new, _GET_DRIVER)
     else:
         yield Check("gpu.driver", "ok", f"The driver supports CUDA {supported}.")
-    triton = next(iter(versions.tritons().values()), None)
-    for card in cards[:1] if not triton else {card["capability"]: card for card in cards}.values():
-        yield capability(card["name"], card["capability"], versions.release(triton) if triton else None)
+    triton = next(map(versions.release, versions.tritons().values()), None)
+    first, *others = (capability(card["name"], card["capability"], triton) for card in cards)
+    yield first
+    # torch uses the first unless it is told otherwise. An old one may just drive the display.
+    if unfit := [check.summary for check in others if check.status == "fail"]:
+        yield Check("gpu.other-cards", "warn", "Triton cannot use every card.", unfit)
+
+
+def _no_card(machine: Machine) -> Check:
+    probe, torch = machine.probe("driver"), _torch_build(machine)
+    driver = probe.facts.get("driver")
+    listed = [name for name in display_adapters() if "NVIDIA" in name]  # also a card that was taken out
+    is_expected = (probe.errors or listed) and not (torch.get("hip") or torch.get("xpu"))
+    if driver and (visible := os.environ.get("CUDA_VISIBLE_DEVICES")) is not None:
+        return Check("gpu.driver", "warn", f"CUDA_VISIBLE_DEVICES is {visible!r}, which shows no card.", listed)
+    if not (is_expected or machine.backend == "cuda"):
+        return Check("gpu.driver", "skip", "No NVIDIA card.")
+    why = [*probe.errors.values(), f"cuInit returned {driver['status']}" if driver else "no CUDA driver loads"]
+    return Check("gpu.driver", "fail", "NVIDIA's driver is missing, or finds no card.", listed + why, _GET_DRIVER)
+
+
+def _torch_build(machine: Machine) -> dict[str, Any]:
+    return machine.probe("torch").facts.get("import", {}) if versions.installed("torch") else {}
 
 
 def capability(name: str, sm: int, triton: versions.Release | None) -> Check:

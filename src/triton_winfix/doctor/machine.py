@@ -13,6 +13,7 @@ from ..fs.folders import scratch_folder
 from ..toolchain import programs
 
 TIME_LIMIT = 180.0
+HUNG = "It did not finish."  # how the error of such a step begins
 _PROBES = os.path.join(os.path.dirname(__file__), "probes.py")
 
 
@@ -56,6 +57,6 @@ def _run(name: str) -> Probe:
         if state != "started":
             (probe.facts if state == "done" else probe.errors)[step] = value
     if under_way or not (probe.facts or probe.errors):
-        how = "did not finish" if code == -1 else f"crashed Python with status {code & 0xFFFFFFFF:#x}"
-        probe.errors[under_way or "import"] = "\n".join((f"It {how}.", *filter(None, said[-5:]))).strip()
+        how = HUNG if code == -1 else f"It crashed Python with status {code & 0xFFFFFFFF:#x}."
+        probe.errors[under_way or "import"] = "\n".join((how, *filter(None, said[-5:]))).strip()
     return probe

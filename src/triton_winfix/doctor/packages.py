@@ -76,9 +76,11 @@ def _pair(torch: str, triton: str) -> Check:
 
 
 def _cuda_torch(version: str, cards: list[dict[str, int]]) -> str:
-    release, blackwell = versions.release(version), cards[0]["capability"] >= 100
-    build = "cu124" if release < (2, 6) else "cu126" if not blackwell else "cu128" if release < (2, 9) else "cu130"
-    return versions.install_torch(version, build)
+    release = versions.release(version)
+    if cards[0]["capability"] < 100:
+        return versions.install_torch(version, "cu124" if release < (2, 6) else "cu126")
+    # Blackwell needs CUDA 12.8, which torch has from 2.7.
+    return versions.install_torch(version if release >= (2, 7) else "2.8.0", "cu128" if release < (2, 9) else "cu130")
 
 
 def files(_: Machine) -> Iterator[Check]:
@@ -89,7 +91,7 @@ def files(_: Machine) -> Iterator[Check]:
         yield _against_record("files.torch", "torch", versions.reinstall_torch, hashed=False)
 
 
-def _against_record(id: str, name: str, reinstall: Callable[[], str], *, hashed: bool) -> Check:
+def _against_record(id: str, name: str, reinstall: Callable[[], str | None], *, hashed: bool) -> Check:
     distribution = metadata.distribution(name)
     if not (record := distribution.read_text("RECORD")):
         return Check(id, "skip", f"{name} has no RECORD of its files.")

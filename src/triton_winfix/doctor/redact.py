@@ -18,13 +18,12 @@ def redact(text: str) -> str:
         parts = (re.escape(part) for part in re.split(r"[\\/]+", rest)[1:])
         pattern = rf'(?<![\w.]){re.escape(drive)}[\\/]+("?)' + r"[\\/]+".join(parts) + r"(?![\w-])"
         text = re.sub(pattern, lambda match: match[1] + home_variable, text, flags=flags)
-    names = {os.environ.get(variable, "") for variable in ("USERNAME", "USER", "LOGNAME")} | {os.path.basename(home)}
+    # The profile's folder can have another name than the account. Both shells can cut that name out of its path.
+    folder = os.path.basename(home)
+    names = {folder: f"%USERPROFILE:~-{len(folder)}%" if settings.WINDOWS else "${HOME##*/}"}
+    names.update({os.environ.get(variable, ""): name_variable for variable in ("USERNAME", "USER", "LOGNAME")})
     for name in sorted(filter(None, names), key=len, reverse=True):
         # Only within a path: the name may be an ordinary word.
-        text = re.sub(
-            rf"(?:(?<=[\\/])|(?<=torchinductor_)|(?<=-of-)){re.escape(name)}(?![^\W_])",
-            lambda _: name_variable,
-            text,
-            flags=flags,
-        )
+        pattern = rf"(?:(?<=[\\/])|(?<=torchinductor_)|(?<=-of-)){re.escape(name)}(?![^\W_])"
+        text = re.sub(pattern, names[name], text, flags=flags)
     return re.sub(r"(?i)(?<=\\Users\\)[^\\~]{1,6}~\d", name_variable, text)  # its short form, as in TEMP

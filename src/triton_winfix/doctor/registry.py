@@ -6,9 +6,10 @@ import contextlib
 import sys
 from typing import Any
 
-FILE_SYSTEM = r"SYSTEM\CurrentControlSet\Control\FileSystem"
-ENABLE_LONG_PATHS = rf"reg add HKLM\{FILE_SYSTEM} /v LongPathsEnabled /t REG_DWORD /d 1 /f"
-_DISPLAY_CLASS = r"SYSTEM\CurrentControlSet\Control\Class\{4d36e968-e325-11ce-bfc1-08002be10318}"
+FILE_SYSTEM = r"HKLM\SYSTEM\CurrentControlSet\Control\FileSystem"
+ENABLE_LONG_PATHS = f"reg add {FILE_SYSTEM} /v LongPathsEnabled /t REG_DWORD /d 1 /f"
+_ENVIRONMENTS = (r"HKCU\Environment", r"HKLM\SYSTEM\CurrentControlSet\Control\Session Manager\Environment")
+_DISPLAY_CLASS = r"HKLM\SYSTEM\CurrentControlSet\Control\Class\{4d36e968-e325-11ce-bfc1-08002be10318}"
 
 
 def long_paths_enabled() -> bool:
@@ -19,10 +20,16 @@ def display_adapters() -> list[str]:
     return [str(name) for index in range(16) if (name := _value(rf"{_DISPLAY_CLASS}\{index:04}", "DriverDesc"))]
 
 
+def keys_that_set(variable: str) -> list[str]:
+    """Where an environment variable is set for good: for this user, or for the machine."""
+    return [key for key in _ENVIRONMENTS if _value(key, variable) is not None]
+
+
 def _value(path: str, name: str) -> Any:
     if sys.platform == "win32":
         import winreg
 
-        with contextlib.suppress(OSError), winreg.OpenKey(winreg.HKEY_LOCAL_MACHINE, path) as key:
+        hive = winreg.HKEY_CURRENT_USER if path.startswith("HKCU") else winreg.HKEY_LOCAL_MACHINE
+        with contextlib.suppress(OSError), winreg.OpenKey(hive, path.partition("\\")[2]) as key:
             return winreg.QueryValueEx(key, name)[0]
     return None

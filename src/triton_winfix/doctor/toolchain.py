@@ -8,8 +8,10 @@ from importlib import util
 
 from .. import settings
 from ..fs import paths
+from ..messages import command
 from ..toolchain import headers, ptxas, versions
-from .machine import Machine
+from . import registry
+from .machine import HUNG, Machine
 from .record import Check, repaired
 
 
@@ -19,9 +21,8 @@ def check(machine: Machine) -> Iterator[Check]:
         *losers, (winner, _, include) = helper["attempts"] or [("Triton's choice", None, None)]
         evidence = [*helper["warnings"], *(f"{compiler}: {failure}" for compiler, failure, _ in losers)]
         if evidence:
-            yield repaired(
-                "toolchain.compiler", f"Triton's own build fails, and {winner} works.", evidence, _unset("CC")
-            )
+            remedy = _unset("CC") if any(line.startswith("CC is") for line in evidence) else None
+            yield repaired("toolchain.compiler", f"Triton's own build fails, and {winner} works.", evidence, remedy)
         else:
             yield Check("toolchain.compiler", "ok", f"Compiler: {winner}")
         if problem := headers.problem():
@@ -70,6 +71,8 @@ def proof(machine: Machine) -> Iterator[Check]:
 def _failure(id: str, summary: str, error: str) -> Check:
     """The shim's explanation in `error` ends with the cure, where it knows one."""
     lines = [line.removeprefix("triton_winfix: ") for line in error.splitlines() if line.strip()]
+    if error.startswith(HUNG):  # no reinstall cures a driver or a scanner that hangs
+        return Check(id, "fail", summary, lines)
     _, found, cure = lines[-1].rpartition(": ")
     is_command = found and (" -m " in cure or cure.startswith(("winget", "sudo")))
     return Check(id, "fail", summary, lines, cure if is_command else versions.reinstall_triton())
@@ -85,7 +88,7 @@ def _ignored_settings(chosen_ptxas: str) -> Iterator[Check]:
         if (value := os.environ.get(variable, "")).strip() and not os.path.isdir(value):
             ignored[variable] = f"{variable} is {value}, which is not a folder."
     if ignored:
-        remedy = "\n".join(filter(None, map(_unset, ignored)))
+        remedy = "\n".join(map(_unset, ignored))
         yield Check(
             "toolchain.settings", "warn", "Triton silently ignores some settings.", list(ignored.values()), remedy
         )
@@ -95,7 +98,8 @@ def _same_file(typed: str, path: str) -> bool:
     return any(os.path.exists(meant) and os.path.samefile(meant, path) for meant in (typed, *paths.as_meant(typed)))
 
 
-def _unset(variable: str) -> str | None:
-    if variable not in os.environ:
-        return None
-    return rf"reg delete HKCU\Environment /v {variable} /f" if settings.WINDOWS else f"unset {variable}"
+def _unset(variable: str) -> str:
+    if not settings.WINDOWS:
+        return f"unset {variable}"
+    lasting = (command("reg", "delete", key, "/v", variable, "/f") for key in registry.keys_that_set(variable))
+    return "\n".join((f"set {variable}=", *lasting))

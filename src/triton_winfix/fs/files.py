@@ -8,6 +8,7 @@ import io
 import locale
 import os
 import stat
+import time
 from collections.abc import Callable
 from typing import IO, Any
 
@@ -21,6 +22,7 @@ LIBRARY_SUFFIXES = (".pyd", ".dll", ".so")
 _CLEAN_UP_SECONDS = 2.0
 _BINARY, _BLOCK = getattr(os, "O_BINARY", 0), 2**16
 _READ, _WRITE, _DELETE = 0x80000000, 0x40000000, 0x10000
+_awaited: set[str] = set()  # files that a thread of this process is waiting to replace
 
 
 def open_file(path: Any, *args: Any, **kwargs: Any) -> IO[Any]:
@@ -28,6 +30,7 @@ def open_file(path: Any, *args: Any, **kwargs: Any) -> IO[Any]:
     if isinstance(path, int):
         return open(path, *args, **kwargs)  # type: ignore[no-any-return]
     name = extended(os.fsdecode(path))
+    _give_way(name)
     right = _READ if (args[0] if args else kwargs.get("mode", "r")) in ("r", "rb") else _WRITE
     return retry(lambda: open(name, *args, **kwargs), name, hopeless=lambda: _never_opens(name, right))  # type: ignore[no-any-return]  # noqa: SIM115
 
@@ -49,6 +52,7 @@ def read(path: str, limit: int | None = None) -> bytes:
             os.close(descriptor)
 
     name = extended(path)
+    _give_way(name)
     return retry(attempt, path, hopeless=lambda: _never_opens(name))
 
 
@@ -81,6 +85,7 @@ def write_atomic(path: str, data: bytes, *, acceptable: Callable[[bytes], bool] 
                 remove_tree(aside, budget=0)
                 os.replace(temp, path)
             else:
+                _awaited.add(path)
                 raise
 
     for tries_left in reversed(range(5)):
@@ -92,9 +97,17 @@ def write_atomic(path: str, data: bytes, *, acceptable: Callable[[bytes], bool] 
             remove(temp)
             if not (tries_left and isinstance(error, FileNotFoundError)):
                 raise
+        finally:
+            _awaited.discard(path)
         # The folder is new, or someone has just cleared the cache.
         with contextlib.suppress(FileNotFoundError, FileExistsError):
             os.makedirs(os.path.dirname(temp), exist_ok=True)
+
+
+def _give_way(path: str) -> None:
+    """A thread keeps its file open while it waits for the GIL, so a few readers could shut a writer out for good."""
+    if path in _awaited:
+        time.sleep(0.02)
 
 
 def _create(path: str, data: bytes) -> None:

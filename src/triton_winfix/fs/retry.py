@@ -14,7 +14,8 @@ from ..messages import explained
 T = TypeVar("T")
 
 ACCESS_DENIED, SHARING_VIOLATION, LOCK_VIOLATION = 5, 32, 33
-_FIRST_PAUSE, _LONGEST_PAUSE = 0.001, 0.1
+# Busy readers leave a file free for moments only, and rarer tries would miss them all.
+_FIRST_PAUSE, _LONGEST_PAUSE = 0.001, 0.01
 _GRACE = 0.1  # a file that is being deleted looks, for a moment, like one that is forbidden
 
 
@@ -58,9 +59,9 @@ def retry(
                 raise
             if budget is None or waited >= budget:
                 raise explained(error, _still_held(path, waited)) from None
-            clock.sleep(min(pause, budget - waited))
-            # Not `random`, whose sequence belongs to the user's program.
-            pause = min(pause * (1 + os.urandom(1)[0] / 255), _LONGEST_PAUSE)
+            jitter = 1 - os.urandom(1)[0] / 510  # not `random`, whose sequence belongs to the user's program
+            clock.sleep(min(pause * jitter, budget - waited))
+            pause = min(2 * pause, _LONGEST_PAUSE)
         else:
             if started is not None:
                 from . import counters

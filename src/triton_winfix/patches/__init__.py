@@ -4,7 +4,8 @@ from ..patching import Patch
 
 
 def _patch(name: str, target: str, *, portable: bool = False, explains: tuple[str, ...] = ()) -> Patch:
-    return Patch(name, target, code=f"{__name__}.{name.replace('-', '_')}", portable=portable, explains=explains)
+    code = f"{__name__}.{name.replace('-', '_')}"
+    return Patch(name, target, code, portable=portable, explains=explains, needs="triton")
 
 
 # Where several wrap one function, the later wrapper is outside the earlier.

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import contextlib
+import os
 import sys
 from functools import partial
 from typing import Any
@@ -50,7 +51,10 @@ def _needs_advice(error: BaseException) -> bool:
 
 def _advice() -> str:
     spec = getattr(sys.modules.get("__main__"), "__spec__", None)
-    program = ["-m", spec.name.removesuffix(".__main__")] if spec else sys.argv[:1]
+    if spec and spec.name == "__main__":  # a folder or an archive, such as the .exe that pip makes for a command
+        program = [os.path.dirname(spec.origin)]
+    else:
+        program = ["-m", spec.name.removesuffix(".__main__")] if spec else sys.argv[:1]
     advice = "The GPU reports this error late, so the kernel in the traceback may be innocent. To find the guilty one, "
     if program in ([], [""], ["-c"], ["-"]) or "ipykernel" in sys.modules:
         return advice + "restart, and run the code inside `with triton_winfix.check_bounds():`."

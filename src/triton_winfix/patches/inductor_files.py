@@ -63,8 +63,11 @@ def _write(wrapped: Any, _: Any, args: Any, kwargs: Any) -> Any:
     key, path = wrapped(*args, **kwargs)
     _mend(path, argument(args, kwargs, 0, "content"))
     if path.endswith(".cpp"):  # torch writes its prefix header once in a process
+        root = layout.module("torch._inductor.codecache").cache_dir()
         for header, content in list(_headers.items()):
-            _restore(header, content)
+            if header.startswith(os.path.join(root, "")):  # not in a temporary cache that is gone
+                with contextlib.suppress(OSError):
+                    _restore(header, content)
     return key, path
 
 

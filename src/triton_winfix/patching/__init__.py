@@ -11,13 +11,21 @@ class Patch:
     """Once the module `target` is imported, `apply(seams)` in the module `code` makes the changes.
 
     A `portable` patch is not about Windows, and can be turned on elsewhere. If the import of a module in `explains`
-    fails, `explain(error)` in `code` gives the error to raise.
+    fails, `explain(error)` in `code` gives the error to raise. Without the package `needs`, it is not applied.
     """
 
     def __init__(
-        self, name: str, target: str, code: str, *, portable: bool = False, explains: tuple[str, ...] = ()
+        self,
+        name: str,
+        target: str,
+        code: str,
+        *,
+        portable: bool = False,
+        explains: tuple[str, ...] = (),
+        needs: str = "",
     ) -> None:
-        self.name, self.target, self.code, self.portable, self.explains = name, target, code, portable, explains
+        self.name, self.target, self.code = name, target, code
+        self.portable, self.explains, self.needs = portable, explains, needs
 
 
 class Status:

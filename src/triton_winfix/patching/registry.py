@@ -119,6 +119,8 @@ class Registry:
         self._states[patch.name] = "failed", "interrupted"  # also keeps a nested import from applying it twice
         seams = None
         try:
+            if patch.needs and not _is_installed(patch.needs):
+                raise NotNeeded(f"{patch.needs} is not installed")
             from .seams import Seams
 
             seams = Seams()
@@ -144,3 +146,9 @@ class Registry:
 
 def _half_imported(name: str) -> bool:
     return getattr(getattr(sys.modules.get(name), "__spec__", None), "_initializing", False)
+
+
+def _is_installed(package: str) -> bool:
+    from importlib.util import find_spec
+
+    return bool(sys.modules.get(package) or find_spec(package))

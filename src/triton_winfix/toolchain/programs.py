@@ -46,8 +46,8 @@ def run(
     streams = {"stdin": subprocess.DEVNULL, "stdout": subprocess.PIPE, "stderr": subprocess.STDOUT}
     try:
         done = subprocess.run(command, cwd=cwd, env=env, timeout=timeout, **streams)  # type: ignore[call-overload]
-    except subprocess.TimeoutExpired:
-        return Outcome(-1, f"it did not finish in {timeout:.0f} s")
+    except subprocess.TimeoutExpired as error:
+        return Outcome(-1, f"{decode(error.output or b'')}\nit did not finish in {timeout:.0f} s".lstrip())
     except (OSError, ValueError) as error:
         return Outcome(-1, f"it does not start: {error}")
     return Outcome(done.returncode, decode(done.stdout))

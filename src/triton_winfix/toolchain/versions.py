@@ -44,22 +44,53 @@ def missing_name(torch: str, triton: str) -> str | None:
 
 
 def install_triton(wanted: Release | None) -> str:
+    version, _, build = (installed("torch") or "").partition("+")
+    if build == "xpu" or (build.startswith("rocm") and not settings.WINDOWS):
+        # Their Triton is another distribution, which their torch requires.
+        return _pip_install(f"torch=={version}+{build}", *_index(version, build))
     name = "triton-windows" if settings.WINDOWS else "triton"
-    return python_command("-m", "pip", "install", f"{name}=={wanted[0]}.{wanted[1]}.*" if wanted else name)
+    return _pip_install(f"{name}=={wanted[0]}.{wanted[1]}.*" if wanted else name)
 
 
 def reinstall_triton() -> str:
     """This same version: an upgrade would no longer pair with torch."""
-    requirement = next((f"{name}=={version}" for name, version in tritons().items()), "triton-windows")
-    return python_command("-m", "pip", "install", "--force-reinstall", "--no-deps", requirement)
+    name, version = next(iter(tritons().items()), ("triton-windows", "3.*"))
+    torch, _, build = (installed("torch") or "").partition("+")
+    index = () if name in ("triton-windows", "triton") else _index(torch, build)
+    return _pip_install("--force-reinstall", "--no-deps", f"{name}=={version}", *index)
 
 
-def install_torch(version: str, build: str | None) -> str:
-    """`build` is a tag such as cu128. PyPI's Windows wheels have no GPU support."""
-    index = ("--index-url", f"https://download.pytorch.org/whl/{build}") if build else ()
-    return python_command("-m", "pip", "install", "--force-reinstall", "--no-deps", f"torch=={version}", *index)
+def install_torch(version: str, build: str) -> str:
+    """`build` is a tag such as cu128. torchvision and torchaudio work with one build of torch only, so they follow."""
+    stays = (installed("torch") or "").partition("+")[0] == version
+    requirements = [f"torch=={version}+{build}"]
+    for name in ("torchvision", "torchaudio"):
+        if own := installed(name):
+            requirements.append(f"{name}=={own.partition('+')[0]}+{build}" if stays else name)
+    return _pip_install(*requirements, *_index(version, build))
 
 
-def reinstall_torch() -> str:
-    version, _, build = (installed("torch") or "2.*").partition("+")
-    return install_torch(version, build)
+def reinstall_torch() -> str | None:
+    """None unless we know where it came from: in place of conda's or AMD's, pip would put a build without a GPU."""
+    if not (whole := installed("torch")):
+        return None
+    version, _, build = whole.partition("+")
+    installer = (metadata.distribution("torch").read_text("INSTALLER") or "").strip()
+    if _index(version, build) or (not build and installer in ("pip", "uv")):
+        return _pip_install("--force-reinstall", "--no-deps", f"torch=={whole}", *_index(version, build))
+    return None
+
+
+def install_dependencies(distribution: str, *more: str) -> str:
+    """pip finds the distribution itself in place, and mends only what it requires."""
+    return _pip_install(f"{distribution}=={installed(distribution)}", *more)
+
+
+def _index(version: str, build: str) -> tuple[str, ...]:
+    if not re.fullmatch(r"cpu|xpu|cu\d+|rocm\d[\d.]*", build):
+        return ()
+    return "--index-url", f"https://download.pytorch.org/whl/{'nightly/' * ('.dev' in version)}{build}"
+
+
+def _pip_install(*words: str) -> str:
+    return python_command("-m", "pip", "install", *words)
