@@ -1,6 +1,6 @@
 """Set up whatever is missing, then test, lint or benchmark. Needs only Python 3.10 or newer.
 
-python dev.py test [--all-versions] [--on STACK] [PYTEST ARGS]
+python dev.py test [--all] [--on STACK] [PYTEST ARGS]
 python dev.py lint
 python dev.py bench [ARGS]            run `triton-winfix bench` on this machine
 python dev.py python STACK [ARGS]     run one of the lab's Pythons
@@ -52,11 +52,11 @@ def test(arguments):
     from lab import build
 
     parser = argparse.ArgumentParser(prog="dev.py test", allow_abbrev=False)
-    parser.add_argument("--all-versions", action="store_true", help="test every triton-windows from 3.1 on")
+    parser.add_argument("--all", action="store_true", help="every triton-windows from 3.1 on, and the slow tests")
     parser.add_argument("--on", action="append", choices=stacks.STACKS, help="run pytest on this stack only")
     options, pytest_arguments = parser.parse_known_args(arguments)
-    if options.all_versions:
-        os.environ[stacks.ALL_VERSIONS] = "1"
+    if options.all:
+        os.environ[stacks.EVERYTHING] = "1"
     build.prepare(list(dict.fromkeys((*stacks.for_tests(), *(options.on or ())))))
     runs = {name: [] for name in options.on} if options.on else stacks.test_runs()
     failed = []

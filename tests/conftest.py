@@ -2,6 +2,7 @@ import json
 import os
 import shutil
 import sys
+from collections import Counter
 
 import pytest
 from hypothesis import HealthCheck, settings
@@ -30,8 +31,18 @@ def pytest_collection_modifyitems(config, items):
         "gpu": bool(shutil.which("nvidia-smi")) and "gpu" in config.option.markexpr,
     }
     elsewhere = [item for item in items if not all(here.get(mark.name, True) for mark in item.iter_markers())]
+    if _under_wine() and not os.environ.get(stacks.EVERYTHING):
+        elsewhere += _slow([item for item in items if item not in elsewhere])
     config.hook.pytest_deselected(items=elsewhere)
     items[:] = [item for item in items if item not in elsewhere]
+
+
+def _slow(items):
+    seen = Counter()
+    for item in items:
+        seen[item.function] += 1
+        if (mark := item.get_closest_marker("slow")) and seen[item.function] > mark.kwargs.get("keep", 0):
+            yield item
 
 
 @pytest.fixture(autouse=True)

@@ -20,8 +20,9 @@ ALL = "\n".join(PAGES.values())
 def test_an_example_runs_and_prints_what_is_shown(machine, example):
     code, shown = example
     (path := machine.folder / "example.py").write_text(code)
-    machine.use("torch-newest" if "torch" in code else "3.8")
-    run = machine.finish(machine.spawn(path, env={"TRITON_INTERPRET": "1"})).ok()
+    if "torch" in code:
+        machine.use("torch-newest").env["TRITON_INTERPRET"] = "1"
+    run = machine.finish(machine.spawn(path)).ok()
     assert shown in run.stdout.replace(str(path), path.name)
 
 

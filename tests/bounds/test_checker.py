@@ -14,7 +14,7 @@ from lab import installs, stacks
 CORPUS = Path(__file__).with_name("corpus.py")
 # torch is found in its stack, behind the Triton under test.
 WITH_TORCH = f"sys.path.append(r'{installs.site_packages('torch-newest')}')\nimport triton_winfix, rig, torch"
-CHECKING_VERSIONS = [version for version in stacks.triton_versions() if version >= "3.4"]
+CHECKING_VERSIONS = [version for version in reversed(stacks.triton_versions()) if version >= "3.4"]
 
 
 def results_of(stdout):
@@ -55,6 +55,7 @@ def test_the_corpus_in_the_interpreter(machine):
 
 
 @pytest.mark.windows
+@pytest.mark.slow
 def test_an_interpreter_that_is_turned_on_late_runs_unchecked(machine):
     body = """
         os.environ["TRITON_INTERPRET"] = "1"
@@ -76,6 +77,7 @@ def test_the_corpus_on_a_gpu():
 
 @pytest.mark.windows
 @pytest.mark.parametrize("version", CHECKING_VERSIONS)
+@pytest.mark.slow(keep=1)
 def test_the_corpus_compiles_for_cuda_outside_the_ordinary_cache(machine, version):
     body = """
         import corpus, json
@@ -125,6 +127,7 @@ def test_fixture_a_fault_is_reported_from_the_launch_that_caused_it(machine, ver
     assert "unchecked: add:" in run.stderr
 
 
+@pytest.mark.slow
 def test_an_illegal_access_gains_the_command_that_finds_its_kernel(machine):
     body = "rig.launch()\nrig.driver_library.stand_in_poison()\ntry: rig.launch(128)\nexcept RuntimeError as error: print(error)"
     assert "innocent" not in machine.stock(body).ok().stdout
@@ -136,6 +139,7 @@ def test_an_illegal_access_gains_the_command_that_finds_its_kernel(machine):
     machine.finish(machine.spawn(tool, "--flag")).failed(f"run --check {tool} --flag")
 
 
+@pytest.mark.slow
 def test_run_check_never_calls_an_unchecked_launch_passed(machine):
     run = machine.command("run", "--check", machine.script("import rig\nrig.launch()")).launched()
     assert "unchecked: add: its arguments are not torch tensors" in run.stderr

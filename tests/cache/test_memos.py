@@ -72,6 +72,7 @@ def test_each_change_of_an_input_drops_the_memo(machine, triton):
     assert keys(machine)[::2] == (False, queries)
 
 
+@pytest.mark.slow
 def test_an_editable_install_has_no_memo(machine, triton):
     for record in triton.parent.glob("*.dist-info/RECORD"):
         record.write_text("__editable__.triton.pth,,\n")

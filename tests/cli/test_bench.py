@@ -3,6 +3,7 @@ import json
 import pytest
 
 
+@pytest.mark.slow
 def test_without_a_gpu_it_compiles_and_says_what_it_left_out(machine):
     document = json.loads(machine.command("bench", "--json", "--rounds", "1").ok().stdout)
     assert (document["schema"], document["gpu"], document["errors"]) == (1, None, {})
@@ -16,6 +17,7 @@ def test_without_a_gpu_it_compiles_and_says_what_it_left_out(machine):
 
 
 @pytest.mark.windows
+@pytest.mark.slow
 def test_with_torch_the_values_are_checked_in_the_interpreter(machine):
     text = machine.use("torch-oldest").command("bench", "--rounds", "1").ok().stdout
     assert "patched: the result equals x + y in Triton's interpreter." in text

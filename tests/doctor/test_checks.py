@@ -13,6 +13,7 @@ def test_a_check_that_crashes_becomes_a_finding():
     assert (check.id, check.status, "ZeroDivisionError" in check.evidence[0]) == ("broken.crashed", "warn", True)
 
 
+@pytest.mark.slow
 def test_a_probe_that_hangs_is_ended_and_the_step_that_hung_is_blamed(tmp_path, monkeypatch):
     source = "import time\n__version__ = version = '2'\nclass cuda: is_available = lambda: time.sleep(600)"
     (tmp_path / "torch.py").write_text(source)

@@ -45,6 +45,7 @@ def test_a_healthy_machine_gets_a_few_lines_and_no_alarm(machine):
 
 
 @windows
+@pytest.mark.slow
 def test_real_torch_is_healthy_too_until_there_is_a_card_for_its_cpu_build(machine, embedded, driver):
     folder = embedded("torch-oldest")
     installs.replace(folder / "nvcuda.dll", driver.read_bytes())
@@ -54,6 +55,7 @@ def test_real_torch_is_healthy_too_until_there_is_a_card_for_its_cpu_build(machi
     assert checks["gpu.capability"]["summary"] == "Stand-in (sm_90)"
 
 
+@pytest.mark.slow
 def test_what_the_shim_repairs_is_a_warning_and_fix_asks_first(warm_machine):
     machine = warm_machine
     machine.python = [str(installs.venv("3.8" if stacks.WINDOWS else "linux", machine.folder / "venv"))]
@@ -119,6 +121,7 @@ def test_a_torch_dll_without_the_execute_right(machine):
 @pytest.mark.parametrize(
     ("torch", "name", "wanted"), [("2.8.0+cu128", "triton_key", "3.4"), ("2.6.0", "AttrsDescriptor", "3.2")]
 )
+@pytest.mark.slow(keep=1)
 def test_a_torch_that_does_not_pair(machine, torch, name, wanted):
     fake_torch(site := machine.folder / "site", torch)
     machine.env["PYTHONPATH"] = site
@@ -154,6 +157,7 @@ def test_a_spoilt_bundled_header_comes_before_the_build_that_it_breaks_and_the_n
 
 
 @windows
+@pytest.mark.slow
 def test_a_ptxas_that_fails_shows_its_log(machine, embedded):
     source = """#include <stdio.h>
         int main(int count, char **words) {

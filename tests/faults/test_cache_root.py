@@ -13,6 +13,7 @@ UNWRITABLE = """
 """
 
 
+@pytest.mark.slow
 def test_a_root_that_is_a_file(machine):
     machine.cache.write_text("mine")
     machine.stock().failed("Error")
@@ -24,6 +25,7 @@ def test_a_root_that_is_a_file(machine):
 
 
 @pytest.mark.parametrize(("code", "after"), [("EACCES", 0), ("ENOSPC", 9)], ids=["read-only", "fills up"])
+@pytest.mark.slow(keep=1)
 def test_an_unwritable_cache_serves_its_hits_and_the_rest_goes_to_the_fallback(warm_machine, code, after):
     body = UNWRITABLE.format(code=code, after=after)
     first, second = warm_machine.shim(body).launched(), warm_machine.shim(body).launched()

@@ -34,6 +34,7 @@ def mine(machine):
         pytest.param("{path}{path}", marks=pytest.mark.windows),
     ],
 )
+@pytest.mark.slow(keep=2)
 def test_the_compiler_that_was_meant_is_used(machine, mine, typed):
     env = {"CC": typed.format(path=mine, folder=mine.parent, missing=mine.with_name("gone"))}
     machine.stock(env=env).failed("Error")
@@ -47,6 +48,7 @@ def test_the_compiler_that_was_meant_is_used(machine, mine, typed):
 @pytest.mark.parametrize(
     ("typed", "warnings"), [("{temp}", 1), (" ", 0), (REMOVED, 1)], ids=["folder", "blank", "removed"]
 )
+@pytest.mark.slow(keep=1)
 def test_with_no_compiler_in_it_the_next_is_used(machine, typed, warnings):
     env = {"CC": typed.format(temp=machine.temp)}
     machine.stock(env=env).failed("Error")
@@ -67,6 +69,7 @@ def test_a_working_choice_is_left_alone(machine, mine):
     ["return 3;", "return 0;", 'for (; strcmp(*argv, "-o"); argv++); fputs("junk", fopen(argv[1], "w")); return 0;'],
     ids=["fails", "writes nothing", "writes what does not load"],
 )
+@pytest.mark.slow(keep=1)
 def test_a_compiler_counts_only_if_its_module_loads(machine, behaviour):
     source = f"#include <stdio.h>\n#include <string.h>\nint main(int argc, char **argv) {{ {behaviour} }}"
     env = {"CC": compile_c(source, machine.folder / "broken" / "gcc.exe")}

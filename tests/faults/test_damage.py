@@ -28,6 +28,7 @@ def damage(path, how):
         ("__grp__add.json", "a list"),
     ],
 )
+@pytest.mark.slow(keep=3)
 def test_a_damaged_kernel_of_stocks_is_compiled_once_more(warm_machine, name, how):
     damage(warm_machine.cached(name), how)
     warm_machine.stock().failed()
@@ -65,6 +66,7 @@ def test_a_damaged_helper_is_built_once_more(machine):
     assert machine.counts() == {"repairs": 1}
 
 
+@pytest.mark.slow
 def test_a_damaged_autotune_result_is_tuned_again(machine):
     tuned = machine.stock("rig.tune()").launched().launches
     damage(machine.cached("add.autotune.json"), "cut short")
@@ -96,6 +98,7 @@ def test_files_that_vanish_after_the_lookup_mean_a_recompile(warm_machine):
 
 
 @pytest.mark.parametrize("how", ["moved", "copied"])
+@pytest.mark.slow(keep=1)
 def test_a_moved_or_copied_cache_hits_in_its_new_place(warm_machine, how):
     new = warm_machine.folder / "new"
     shutil.copytree(warm_machine.cache, new)

@@ -21,6 +21,7 @@ def test_a_cache_folder_in_another_script(machine, name, error):
         ("3.1", "TRITON_CACHE_DIR", '"{folder}\\my cache"', "my cache"),
     ],
 )
+@pytest.mark.slow(keep=1)
 def test_a_folder_as_typed_in_a_shell(machine, version, variable, typed, meant):
     env = {"TRITON_CACHE_DIR": None, variable: typed.format(folder=machine.folder)}
     machine.use(version).stock(env=env).failed("Error")

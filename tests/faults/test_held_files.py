@@ -83,6 +83,7 @@ def test_a_refused_rename_with_no_target_never_yields_a_path_to_nothing(machine)
 
 
 @pytest.mark.parametrize("code", ["ESTALE", "EBUSY"])
+@pytest.mark.slow
 def test_failed_clean_up_on_a_network_share_fails_no_compile(machine, code):
     body = REFUSED.format(call="rmdir", code=code, condition="True")
     machine.stock(body).failed("refused")

@@ -93,6 +93,7 @@ def test_fixture_intels_compiler_is_never_replaced(machine):
     assert run.builds == 1
 
 
+@pytest.mark.slow
 def test_liger_kernels_on_an_embedded_python(machine, embedded):
     embedded("torch-newest")
     body = """

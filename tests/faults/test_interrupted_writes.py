@@ -1,5 +1,7 @@
 """A kill or a full disk at each step of writing an entry leaves a good entry or a miss."""
 
+import pytest
+
 KILLED_AT_EVERY_STEP = """
     import os, shutil, sys, triton
     from pathlib import Path
@@ -40,6 +42,7 @@ KILLED_AT_EVERY_STEP = """
 """
 
 
+@pytest.mark.slow
 def test_every_state_that_a_kill_can_leave_leads_to_the_right_kernel(machine):
     assert int(machine.shim(KILLED_AT_EVERY_STEP).launched().printed[0]) >= 16
 
@@ -74,6 +77,7 @@ FULL_AT_EVERY_STEP = """
 """
 
 
+@pytest.mark.slow
 def test_a_disk_that_fills_at_any_step_costs_one_compile_and_no_more(machine):
     run = machine.shim(FULL_AT_EVERY_STEP).launched()
     assert int(run.printed[0]) >= 16

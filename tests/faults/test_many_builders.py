@@ -53,6 +53,7 @@ def test_threads_compile_a_key_once(machine):
 
 
 @pytest.mark.parametrize("fate", ["killed", "fails", "hangs"])
+@pytest.mark.slow(keep=1)
 def test_a_holder_blocks_no_one_for_good(machine, fate):
     holder = machine.start(STUCK)
     assert holder.stdout.readline().strip() == b"compiling"

@@ -42,6 +42,7 @@ def test_no_headers_and_every_folder_named_in_another_script(machine, embedded, 
 
 @pytest.mark.windows
 @pytest.mark.parametrize("version", VERSIONS)
+@pytest.mark.slow(keep=1)
 def test_paths_past_260_characters(machine, version):
     name = "triton_poi_fused_" + "x" * 133
     body = f"""

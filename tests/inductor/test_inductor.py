@@ -26,7 +26,8 @@ EXPECTED = {
 SINCE_2_8 = {"bundle_round_trip": True, "static_launcher_for_a_chinese_user": [False, True]}
 
 
-@pytest.mark.parametrize("stack", ["torch-oldest", "torch-newest"])
+@pytest.mark.parametrize("stack", ["torch-newest", "torch-oldest"])
+@pytest.mark.slow(keep=1)
 def test_each_fault_fails_on_stock_and_holds_under_the_shim(machine, stack):
     visual_studio.install(machine.folder / "programs", machine.folder / "Build Tools")
     expected = EXPECTED | (SINCE_2_8 if stack == "torch-newest" else {})

@@ -7,7 +7,7 @@ from pathlib import Path
 
 WINDOWS = sys.platform == "win32"
 HOME = Path(os.environ.get("WINFIX_LAB") or Path.home() / ".cache" / "triton-winfix-lab")
-ALL_VERSIONS = "WINFIX_LAB_ALL_VERSIONS"
+EVERYTHING = "WINFIX_LAB_EVERYTHING"
 
 TRITON_WINDOWS = {
     "3.1": "3.1.0.post17",
@@ -66,7 +66,7 @@ STACKS = {
 
 
 def triton_versions():
-    return list(TRITON_WINDOWS) if os.environ.get(ALL_VERSIONS) else EVERYDAY_VERSIONS
+    return list(TRITON_WINDOWS) if os.environ.get(EVERYTHING) else EVERYDAY_VERSIONS
 
 
 def for_tests():
@@ -79,7 +79,7 @@ def test_runs():
     # The oldest Python has the lowest dependencies too. Both run all that depends on either.
     core = ["tests/fs", "tests/patching", "tests/test_messages.py", "tests/cli/test_run.py", "tests/cli/test_cache.py"]
     core += ["tests/dlls", "tests/faults/test_many_builders.py", "tests/cache/test_entries.py", "-k", "not six_cold"]
-    runs = {"3.8": [], **dict.fromkeys(("py3.10", "py3.14"), [] if os.environ.get(ALL_VERSIONS) else core)}
+    runs = {"3.8": [], **dict.fromkeys(("py3.10", "py3.14"), [] if os.environ.get(EVERYTHING) else core)}
     return runs if WINDOWS else {"linux": [], **runs}
 
 

@@ -61,6 +61,7 @@ def test_a_late_import_reaches_kernels_that_ran_and_deactivate_restores_everythi
 
 
 @pytest.mark.parametrize("first", ["theirs", "ours"])
+@pytest.mark.slow
 def test_another_tools_wrappers_still_see_every_call(machine, first):
     theirs = """
         from triton.runtime.cache import FileCacheManager
@@ -81,6 +82,7 @@ def test_another_tools_wrappers_still_see_every_call(machine, first):
     assert machine.shim(body, prelude=prelude).launched().compiles == 1
 
 
+@pytest.mark.slow
 def test_a_cache_manager_of_the_users_is_used(machine):
     machine.script("")
     (machine.scripts / "mine.py").write_text(
@@ -94,6 +96,7 @@ def test_a_cache_manager_of_the_users_is_used(machine):
     assert machine.cached("add.cubin").parent.name.startswith("mine-")
 
 
+@pytest.mark.slow
 def test_a_remote_cache_fills_an_empty_local_one(machine):
     machine.script("")
     (machine.scripts / "mine.py").write_text(

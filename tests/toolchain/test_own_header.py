@@ -96,6 +96,7 @@ def test_every_signature(python, tmp_path):
         )
 
 
+@pytest.mark.slow(keep=1)
 def test_the_helper_loads_and_launches_on_an_embedded_python_that_is_then_moved(python, machine, embedded):
     folder = embedded(python[0])
     machine.stock().failed("Python.h")
