@@ -10,12 +10,15 @@ from lab import installs
 
 with machines() as new:
     machine = new()
-    pythons = {name: installs.venv(sys.argv[1], machine.folder / name) for name in ("without", "dormant", "enabled")}
+    pythons = {
+        name: installs.venv(sys.argv[1], machine.folder / name) for name in ("without", "empty", "dormant", "enabled")
+    }
     next((machine.folder / "without").rglob("triton_winfix.pth")).unlink()
+    installs.replace(next((machine.folder / "empty").rglob("triton_winfix.pth")), "")  # what any .pth file costs
     machine.python = [str(pythons["enabled"])]
     machine.command("enable").ok()
     times = {name: [] for name in pythons}
-    for _ in range(60):
+    for _ in range(150):
         for name, python in pythons.items():
             machine.python, started = [str(python)], time.perf_counter()
             machine.finish(machine.spawn("-c", "pass")).ok()

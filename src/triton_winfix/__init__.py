@@ -1,7 +1,5 @@
 """Makes Triton dependable on Windows. Importing this package is all that it takes."""
 
-from __future__ import annotations
-
 from . import patches, patching
 from .patching.registry import Registry
 

@@ -1,7 +1,5 @@
 """Every environment variable of ours. Each is read when it is needed, so a program may set it in `os.environ`."""
 
-from __future__ import annotations
-
 import os
 import sys
 

@@ -117,7 +117,10 @@ def test_a_remote_cache_fills_an_empty_local_one(machine):
 
 @pytest.mark.linux
 def test_off_windows_nothing_is_applied_unless_asked(machine):
-    run = machine.shim("import sys\nrig.launch()\nprint('wrapt' in sys.modules)", env={"TRITON_WINFIX_PORTABLE": None})
+    run = machine.shim(
+        "import sys\nrig.launch()\nprint('triton_winfix.patching.seams' in sys.modules)",
+        env={"TRITON_WINFIX_PORTABLE": None},
+    )
     assert (set(run.launched().states.values()), run.printed) == ({"not-needed"}, ["False"])
 
 
@@ -130,3 +133,16 @@ def test_without_triton_the_import_does_nothing(machine):
     """
     run = machine.shim(body, prelude="").ok()
     assert (run.printed, run.stderr) == (["False"], "")
+
+
+@pytest.mark.parametrize("first", ["triton_winfix", "wrapt"])
+def test_the_programs_own_wrapt_is_left_alone(machine, first):
+    body = """
+        print("wrapt" in sys.modules)
+        import pickle, wrapt
+        rig.triton.compiler.compile = wrapt.FunctionWrapper(rig.triton.compile, lambda f, _, a, k: print("seen") or f(*a, **k))
+        assert pickle.loads(pickle.dumps(rig.triton.compile)) is rig.triton.compile
+        rig.launch()
+    """
+    run = machine.shim(body, prelude=f"import {first}, triton_winfix, rig").launched()
+    assert (run.printed, "failed" in run.states.values()) == ([str(first == "wrapt"), "seen"], False)

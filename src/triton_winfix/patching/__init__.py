@@ -1,10 +1,8 @@
 """Applying and undoing patches. Knows nothing of Triton.
 
 What a patch is, the registry and the import hook load at the top of the user's program, so they leave wrapt, logging
-and even typing for later.
+and even typing and __future__ for later.
 """
-
-from __future__ import annotations
 
 
 class Patch:

@@ -1,7 +1,5 @@
 """Tells us when a module has been imported, or has failed to be."""
 
-from __future__ import annotations
-
 import _thread
 import sys
 
@@ -19,8 +17,8 @@ class ImportHook:
     def __init__(
         self,
         names: set[str],
-        imported: Callable[[str], None],
-        failed: Callable[[str, Exception], Exception] | None = None,
+        imported: "Callable[[str], None]",
+        failed: "Callable[[str, Exception], Exception] | None" = None,
     ) -> None:
         self.names, self.imported, self.failed = names, imported, failed
         self._searching: set[tuple[int, str]] = set()
@@ -32,7 +30,7 @@ class ImportHook:
         # A new list: a thread that is walking the old one would skip a finder.
         sys.meta_path = [finder for finder in sys.meta_path if finder is not self]
 
-    def find_spec(self, name: str, path: Any = None, target: Any = None) -> ModuleSpec | None:
+    def find_spec(self, name: str, path: "Any" = None, target: "Any" = None) -> "ModuleSpec | None":
         if name not in self.names or (search := (_thread.get_ident(), name)) in self._searching:
             return None
         self._searching.add(search)  # other tools' hooks ask every finder again, as we do
@@ -50,14 +48,14 @@ class ImportHook:
 
 
 class _ReportingLoader:
-    def __init__(self, spec: ModuleSpec, hook: ImportHook) -> None:
+    def __init__(self, spec: "ModuleSpec", hook: ImportHook) -> None:
         self._spec, self._hook = spec, hook
         self._loader: Any = spec.loader
 
-    def __getattr__(self, name: str) -> Any:
+    def __getattr__(self, name: str) -> "Any":
         return getattr(object.__getattribute__(self, "_loader"), name)
 
-    def exec_module(self, module: ModuleType) -> None:
+    def exec_module(self, module: "ModuleType") -> None:
         if self._spec.loader is self:  # type: ignore[comparison-overlap]
             self._spec.loader = module.__loader__ = self._loader
         try:

@@ -1,7 +1,5 @@
 """Keeps the state of every patch, and applies each when its time comes."""
 
-from __future__ import annotations
-
 import _thread
 import os
 import sys

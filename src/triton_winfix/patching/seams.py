@@ -4,15 +4,13 @@ from __future__ import annotations
 
 import contextlib
 import inspect
-import pkgutil
 import sys
 from collections.abc import Callable
 from typing import Any
 
-import wrapt
-
 from . import SeamMoved
 from .import_hook import ImportHook
+from .wrapt_core import FunctionWrapper
 
 # Called as wrapper(wrapped, instance, args, kwargs), in wrapt's manner.
 Wrapper = Callable[[Any, Any, tuple[Any, ...], dict[str, Any]], Any]
@@ -96,10 +94,12 @@ def argument(args: tuple[Any, ...], kwargs: dict[str, Any], position: int, name:
     return args[position] if position < len(args) else kwargs.get(name, default)
 
 
-class _Wrapped(wrapt.FunctionWrapper):  # type: ignore[type-arg]
+class _Wrapped(FunctionWrapper):  # type: ignore[misc]
     """Pickles and copies as the function does: by name. Kernels hold `triton.compile`, and are sent to workers."""
 
     def __reduce_ex__(self, protocol: Any) -> Any:
+        import pkgutil
+
         return pkgutil.resolve_name, (f"{self.__module__}:{self.__qualname__}",)
 
     def __copy__(self) -> Any:
