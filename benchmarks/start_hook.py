@@ -1,5 +1,6 @@
 """What the start-up hook adds to `python -c pass`: python dev.py python STACK benchmarks/start_hook.py STACK"""
 
+import random
 import statistics
 import sys
 import time
@@ -19,7 +20,7 @@ with machines() as new:
     machine.command("enable").ok()
     times = {name: [] for name in pythons}
     for _ in range(150):
-        for name, python in pythons.items():
+        for name, python in random.sample(list(pythons.items()), len(pythons)):  # a fixed order favours some
             machine.python, started = [str(python)], time.perf_counter()
             machine.finish(machine.spawn("-c", "pass")).ok()
             times[name].append(time.perf_counter() - started)

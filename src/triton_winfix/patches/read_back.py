@@ -34,8 +34,10 @@ class _CheckedPath(type(pathlib.Path())):  # type: ignore[misc]
     """Serves the bytes that were just checked: nothing can change in between, and each file is read once."""
 
     def read_bytes(self) -> bytes:
-        path = plain(str(self))
-        for checked, data in lookup.value.contents.items() if lookup.value else ():
+        path, contents = plain(str(self)), lookup.value.contents if lookup.value else {}
+        if path in contents:
+            return contents[path]
+        for checked, data in contents.items():  # the same file, spelt in another way
             if checked.endswith(self.name) and (plain(checked) == path or pathlib.Path(checked) == self):
                 return data
         return files.read(str(self))
