@@ -80,6 +80,12 @@ def test_a_compiler_counts_only_if_its_module_loads(machine, behaviour):
     machine.shim(env=strict).failed("triton_winfix: ")
 
 
+@pytest.mark.slow
+def test_the_warning_says_why_the_compiler_that_was_meant_is_not_used(machine, mine):
+    (warning,) = machine.shim(env={"CC": f'"{mine}" -lno_such_library'}).launched().warnings
+    assert "Read as it was meant, it fails: it ended with status 1" in warning
+
+
 @pytest.mark.windows
 def test_half_a_developer_environment_is_ignored(machine):
     env = {"VCINSTALLDIR": machine.temp}

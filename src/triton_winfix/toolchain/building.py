@@ -129,9 +129,12 @@ def _announce(winner: Attempt, losers: list[Attempt]) -> None:
     counters.add(compiler_repairs=1)
     setting = os.environ.get("CC", "")
     if setting.strip():
-        meant = winner.compiler in map(str, compilers.meant_by(setting))
-        failure = f"fails: {losers[0].failure}" if losers and not meant else None
-        if problem := compilers.what_is_wrong(setting) or failure:
+        meant = [str(compiler) for compiler in compilers.meant_by(setting)]
+        failure = f"fails: {losers[0].failure}" if losers and winner.compiler not in meant else None
+        if problem := compilers.what_is_wrong(setting):
+            tried = next((each for each in losers if each.compiler in meant), None) if failure else None
+            problem += f". Read as it was meant, it fails: {tried.failure}" if tried else ""
+        if problem := problem or failure:
             warn_once(f"CC is {setting}, which {problem}. Using {winner.compiler}.")
     elif problem := msvc.half_environment():
         warn_once(f"{problem}, so it is ignored. Using {winner.compiler}.")
