@@ -82,6 +82,7 @@ def test_after_an_uninstall_python_starts_without_a_word_and_a_reinstall_is_stil
     assert is_enabled(machine)
 
 
+@pytest.mark.slow
 def test_a_plain_import_in_the_users_own_sitecustomize(machine, site):
     (site / "sitecustomize.py").write_text("import triton_winfix\n")
     machine.shim(prelude="import rig", env={"CC": machine.temp}).launched()

@@ -142,6 +142,7 @@ def test_two_tritons_and_a_torch_that_crashes_on_import(machine):
 
 
 @windows
+@pytest.mark.slow
 def test_a_spoilt_bundled_header_comes_before_the_build_that_it_breaks_and_the_name_is_redacted(machine, embedded):
     machine.env.update(USERPROFILE=machine.folder / "Ana María", USERNAME="Ana María")
     header = embedded(name="Ana María/python") / "Lib/site-packages/triton/runtime/tcc/include/stdio.h"
@@ -170,6 +171,7 @@ def test_a_ptxas_that_fails_shows_its_log(machine, embedded):
 
 
 @windows
+@pytest.mark.slow
 def test_fixture_intel_xpu_from_nothing_to_set_up(machine, embedded):
     programs, runtime = machine.folder / "programs", stacks.folder("3.8") / "msvcp140.dll"
     missing = {"xpu.visual-studio", "xpu.windows-sdk", "xpu.oneapi", "xpu.ocloc", "xpu.loader", "xpu.level-zero"}
@@ -199,6 +201,7 @@ def test_fixture_intel_xpu_from_nothing_to_set_up(machine, embedded):
 
 
 @windows
+@pytest.mark.slow
 def test_fixture_amd(machine):
     visual_studio.touch(hip := machine.folder / "hip", "include/hip/hip_runtime.h", "bin/amdhip64_6.dll")
     checks = doctor(machine, "--backend", "amd", code=1, env={"HIP_PATH": hip})

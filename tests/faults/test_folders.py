@@ -6,6 +6,7 @@ pytestmark = pytest.mark.windows
 
 
 @pytest.mark.parametrize(("name", "error"), [("José Müller", "UnicodeDecodeError"), ("缓存", "WinError 123")])
+@pytest.mark.slow(keep=1)
 def test_a_cache_folder_in_another_script(machine, name, error):
     env = {"TRITON_CACHE_DIR": machine.folder / name}
     machine.stock(env=env).failed(error)
@@ -29,6 +30,7 @@ def test_a_folder_as_typed_in_a_shell(machine, version, variable, typed, meant):
     assert len(list(machine.folder.glob(f"{meant}/*/add.cubin"))) == 1
 
 
+@pytest.mark.slow
 def test_a_cache_on_a_unc_path(machine, share):
     env = {"TRITON_CACHE_DIR": share(machine.folder) + "\\" + "\\".join(["deep" * 20] * 3)}
     runs = [

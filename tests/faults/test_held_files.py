@@ -69,6 +69,7 @@ def test_a_helper_that_another_process_has_loaded(machine):
     machine.finish(holder, typed=b"\n").ok()
 
 
+@pytest.mark.slow
 def test_a_refused_rename_with_no_target_never_yields_a_path_to_nothing(machine):
     env = {"TRITON_WINFIX_RETRY_SECONDS": "0.2"}
     in_the_cache = "os.environ['TRITON_CACHE_DIR'] in rest[0] and rest[0].endswith('.cubin')"

@@ -23,6 +23,7 @@ def test_the_headers_of_another_python_and_a_helper_cached_from_them(machine, em
     assert machine.shim().launched().builds == 1
 
 
+@pytest.mark.slow
 def test_two_pythons_share_one_cache_on_triton_3_1(machine):
     newer = installs.venv("py3.13", machine.folder / "newer", packages=False)
     # The same Triton sources, so the same keys for its helpers. Its libtriton loads on 3.12 alone.
@@ -42,6 +43,7 @@ def test_two_pythons_share_one_cache_on_triton_3_1(machine):
     assert [machine.shim().launched().builds for _ in range(2)] == [1, 0]
 
 
+@pytest.mark.slow
 def test_a_helper_of_stocks_serves_where_no_compiler_works(machine):
     machine.use("3.1").stock().launched()
     assert machine.shim(NO_TINYCC + "rig.launch()", env={"CC": machine.temp}).launched().compiles == 0

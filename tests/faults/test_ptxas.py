@@ -31,6 +31,7 @@ def test_the_bundled_one_stands_in(machine, version, variable, fault):
     assert (warning.endswith("nvidia\\bin\\ptxas.exe."), machine.litter()) == (True, litter)
 
 
+@pytest.mark.slow
 def test_the_users_stands_in_for_a_broken_bundled_one(machine, embedded):
     relative = "triton/backends/nvidia/bin/ptxas.exe"
     installs.replace(embedded() / "Lib/site-packages" / relative, b"quarantined")
