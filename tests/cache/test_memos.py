@@ -2,10 +2,10 @@
 
 import os
 import shutil
+import sysconfig
+from pathlib import Path
 
 import pytest
-
-from lab import installs, stacks
 
 KEYS = """
     import hashlib, json
@@ -28,7 +28,7 @@ KEYS = """
 @pytest.fixture
 def triton(machine):
     """A copy of Triton, not links to it: making a link elsewhere would count as a change."""
-    source, site = installs.site_packages("3.8" if stacks.WINDOWS else "linux"), machine.folder / "site"
+    source, site = Path(sysconfig.get_path("purelib")), machine.folder / "site"
     skipped = shutil.ignore_patterns("amd", "include", "tcc", "cupti*", "*proton*", "plugins", "instrumentation")
     for folder in (source / "triton", *source.glob("triton*.dist-info")):
         shutil.copytree(folder, site / folder.name, ignore=skipped, copy_function=shutil.copy)

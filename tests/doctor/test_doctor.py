@@ -2,6 +2,7 @@
 
 import json
 import os
+import sys
 
 import pefile
 import pytest
@@ -221,6 +222,6 @@ def test_a_healthy_extension_finds_the_dlls_that_its_wheel_and_torch_add(machine
     fake_torch(site, "2.14.1")
     libraries.library(site / "torch" / "lib" / "of_torch.dll", "f")
     libraries.library(site / "package.libs" / "of_wheel.dll", "g")
-    needs = {"of_torch.dll": "f", "of_wheel.dll": "g", "python312.dll": "Py_IsInitialized"}
+    needs = {"of_torch.dll": "f", "of_wheel.dll": "g", f"python3{sys.version_info.minor}.dll": "Py_IsInitialized"}
     extension = libraries.library(site / "package" / "core" / "extension.dll", "h", needs)
     assert problems(doctor(machine, "--dll", extension, env={"PYTHONPATH": site})) == []

@@ -1,8 +1,10 @@
 """Throw-away installs, linked from the stacks. Replace their files, never edit them: they are hard links."""
 
+import contextlib
 import os
 import shutil
 import subprocess
+import time
 
 from . import stacks
 
@@ -59,7 +61,18 @@ def venv(stack, folder, packages=True):
     return stacks.venv_python(folder)
 
 
+def remove(path):
+    """Another test may be using the file through another link. A program that is loaded can still be renamed."""
+    for _ in range(100):
+        with contextlib.suppress(PermissionError):
+            return path.unlink(missing_ok=True)
+        with contextlib.suppress(PermissionError):
+            return path.rename(path.with_name(f"removed-{os.urandom(4).hex()}"))
+        time.sleep(0.1)
+    return path.unlink()
+
+
 def replace(path, content):
-    path.unlink(missing_ok=True)
+    remove(path)
     path.parent.mkdir(parents=True, exist_ok=True)
     path.write_bytes(content if isinstance(content, bytes) else content.encode())

@@ -9,6 +9,7 @@ import sys
 import tempfile
 import textwrap
 from dataclasses import dataclass
+from importlib.machinery import PathFinder
 from pathlib import Path
 
 from . import stacks
@@ -18,7 +19,7 @@ _NOT_INHERITED = ("TRITON", "_TRITON", "TORCHINDUCTOR", "CUDA_", "VCINSTALLDIR",
 
 
 def tinycc():
-    return stacks.folder("3.8") / "Lib/site-packages/triton/runtime/tcc/tcc.exe"
+    return Path(PathFinder.find_spec("triton").origin).parent / "runtime/tcc/tcc.exe"
 
 
 def compile_c(source, output, *options):
