@@ -26,7 +26,7 @@ def age(path, seconds):
 
 
 def entry(machine, letter, days):
-    installs.replace(machine.cache / (letter * 52) / "k.cubin", bytes(1000))
+    installs.replace(machine.cache / (letter * 52) / "k.source", bytes(1000))
     age(machine.cache / (letter * 52), days * DAY)
 
 
@@ -53,7 +53,7 @@ def test_prune_takes_the_least_recently_used_and_spares_what_is_in_use(machine):
         age(machine.cache / name, days * DAY)
 
     def left():
-        return "".join(sorted(path.parent.name[0] for path in machine.cache.glob("*/k.cubin")))
+        return "".join(sorted(path.parent.name[0] for path in machine.cache.glob("*/k.source")))
 
     assert (cache(machine, "prune", "--max-size", "0", "--dry-run")["removed"]["entries"], left()) == (4, "ABCDE")
     assert cache(machine, "prune", "--older-than", "30d")["removed"] == {"entries": 1, "leftovers": 2, "bytes": 1000}
@@ -90,6 +90,23 @@ def test_clear_leaves_documents_and_follows_no_link(warm_machine):
     assert [path.read_text() for path in documents] == ["mine"] * 7
     assert (lock.exists(), unpacked.exists()) == (True, False)
     assert not list(warm_machine.cache.glob("*/add.*"))
+
+
+@pytest.mark.parametrize("command", [["clear"], ["prune", "--max-size", "0"]])
+def test_overrides_dumps_and_headers_in_the_caches_own_folder_stay(machine, command):
+    body = """
+        from triton.runtime.cache import get_dump_manager
+        for name in ("add.ttgir", "add.ptx", "add.cubin"):
+            get_dump_manager("ab" * 32).put("edited by hand", name)
+    """
+    machine.shim(body, prelude="import triton_winfix", env={"TRITON_DUMP_DIR": machine.cache}).ok()
+    kept = [*machine.cache.glob("*/add.*"), machine.folder / "inductor" / "ab" / f"cab{'a' * 49}.h"]
+    kept.append(machine.cache / ".winfix-locks" / "notes.txt")
+    for path in (*kept[3:], temp := kept[0].with_name("tmp.pid_1_a")):
+        installs.replace(path, "edited by hand")
+    age(machine.folder, 40 * DAY)
+    cache(machine, *command)
+    assert ([path.read_text() for path in kept], temp.exists()) == (["edited by hand"] * 5, False)
 
 
 def test_a_reader_that_leaves_early_causes_no_traceback(machine):

@@ -1,5 +1,6 @@
 """Activation without editing the program, from the built wheel in a fresh environment."""
 
+import errno
 import os
 import shutil
 import sys
@@ -172,3 +173,45 @@ def test_a_file_that_we_made_goes_with_the_block(tmp_path):
     path = str(tmp_path / "sitecustomize.py")
     assert sitecustomize.add_block(path) and sitecustomize.remove_block(path)
     assert not os.path.exists(path)
+
+
+@pytest.mark.parametrize(
+    ("ours", "edited"),
+    [
+        ("try:\n", "mine = 1\ntry:\n"),
+        ("    pass\n", "    pass\nmine = 1\n"),
+        ("try:\n", "try:\n    mine = 1\n"),
+        ("    pass\n", "    pass\n# mine too\nfinally:\n    mine = 1\n"),
+        ("# <<< triton-winfix <<<\n", "mine = 1\n"),
+    ],
+)
+def test_the_users_lines_between_our_markers_stay_and_still_run(tmp_path, ours, edited):
+    path = tmp_path / "sitecustomize.py"
+    path.write_bytes(b"first = 1\n")
+    sitecustomize.add_block(str(path))
+    path.write_text(path.read_text().replace(ours, edited))
+    assert sitecustomize.remove_block(str(path))
+    exec(path.read_text(), names := {})
+    assert (names["first"], names["mine"], "winfix" in path.read_text()) == (1, 1, False)
+
+
+def test_the_file_stays_the_same_file_so_its_owner_and_rights_stay(tmp_path):
+    path = tmp_path / "sitecustomize.py"
+    path.write_bytes(b"first = 1\n")
+    before = path.stat().st_ino
+    for change in (sitecustomize.add_block, sitecustomize.remove_block):
+        assert (change(str(path)), path.stat().st_ino) == (True, before)
+
+
+def test_a_write_that_fails_half_way_is_taken_back(tmp_path, monkeypatch):
+    def fills_up(path, content, inner=sitecustomize._overwrite):
+        inner(path, content[:30])
+        if len(content) > 30:
+            raise OSError(errno.ENOSPC, "full")
+
+    path = tmp_path / "sitecustomize.py"
+    path.write_bytes(b"first = 1\n")
+    monkeypatch.setattr(sitecustomize, "_overwrite", fills_up)
+    with pytest.raises(OSError, match="full"):
+        sitecustomize.add_block(str(path))
+    assert path.read_bytes() == b"first = 1\n"

@@ -69,6 +69,25 @@ def test_a_helper_that_another_process_has_loaded(machine):
     machine.finish(holder, typed=b"\n").ok()
 
 
+@pytest.mark.windows
+def test_a_dump_that_is_open_in_a_viewer_fails_no_compile(machine):
+    body = """
+        import pathlib
+        rig.launch()
+        (dump,) = pathlib.Path("dumps").glob("*/add.ptx")
+        dump.write_text("edited")
+        with dump.open():
+            rig.add.device_caches.clear()
+            rig.launch()
+        print(dump.read_text())
+    """
+    # The disassembler that a dump needs is not in the wheel.
+    prelude = "import triton_winfix, rig\nrig.triton.compiler.compiler.get_sass = repr"
+    env = {"TRITON_KERNEL_DUMP": "1", "TRITON_DUMP_DIR": "dumps", "TRITON_ALWAYS_COMPILE": "1"}
+    for side in (machine.stock, machine.shim):
+        assert side(body, prelude=prelude, env=env).launched().printed == ["edited"]
+
+
 @pytest.mark.slow
 def test_a_refused_rename_with_no_target_never_yields_a_path_to_nothing(machine):
     env = {"TRITON_WINFIX_RETRY_SECONDS": "0.2"}

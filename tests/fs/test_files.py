@@ -57,11 +57,13 @@ def test_a_loaded_library_is_moved_aside(tmp_path):
     assert (library.read_bytes(), loaded.f()) == (b"another build", 1)
 
 
-def test_a_folder_in_the_files_place_is_replaced(target):
+def test_a_folder_in_the_files_place_is_left_as_it_is(target):
     target.unlink()
     (target / "inside").mkdir(parents=True)
-    files.write_atomic(str(target), b"new")
-    assert (target.read_bytes(), names(target)) == (b"new", ["file"])
+    with pytest.raises(OSError) as caught:
+        files.write_atomic(str(target), b"new")
+    assert "still refused" not in str(caught.value)
+    assert (os.listdir(target), names(target)) == (["inside"], ["file"])
 
 
 def test_a_failed_write_leaves_the_old_file_and_no_temp_file(target, monkeypatch):

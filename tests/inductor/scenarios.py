@@ -1,5 +1,6 @@
 """Runs under a real Windows torch. Importing inductor takes most of a minute, so one process shows both sides."""
 
+import contextlib
 import contextvars
 import json
 import os
@@ -21,7 +22,7 @@ from torch._inductor.runtime import triton_heuristics
 
 def writers_and_readers(folder):
     """10,000 operations on one file. Returns how many were torn or failed."""
-    path, contents = str(folder / "shared.bin"), [bytes([byte]) * 65536 for byte in (1, 2)]
+    path, contents = codecache.write(folder.name, "bin")[1], [bytes([byte]) * 65536 for byte in (1, 2)]
     Path(path).write_bytes(contents[0])
     torn, failed = [], []
 
@@ -77,9 +78,41 @@ def module_that_names_a_chinese_user(folder):
     return codecache.PyCodeCache.load(f"user = r'C:\\缓存'  # {folder.name}").user
 
 
+def kernel_with_an_accent_in_a_comment(folder):
+    source = f"import triton\n@triton.jit\ndef kernel(x):\n    pass  # José {folder.name}\n"
+    return codecache.PyCodeCache.load(source).kernel.src
+
+
+def folder_at_the_target(folder):
+    (folder / "models" / "run").mkdir(parents=True)
+    with contextlib.suppress(OSError):
+        codecache.write_atomic(str(folder / "models"), b"artifact")
+    return (folder / "models" / "run").is_dir()
+
+
+def no_folder_is_made_for_a_users_path(folder):
+    with contextlib.suppress(FileNotFoundError):
+        codecache.write_atomic(str(folder / "misspelt" / "artifact"), b"artifact")
+    return not (folder / "misspelt").exists()
+
+
+def times_of_a_header_and_of_a_users_file(folder):
+    def write():
+        return codecache.write(folder.name, "h")[1], codecache.write("", "txt", specified_dir=str(folder))[1]
+
+    for path in write():
+        os.utime(path, (1e9, 1e9))
+    return [os.stat(path).st_mtime for path in write()] == [1e9, 1e9]
+
+
+def text_of_a_generated_module(folder):
+    source = f"# {folder.name}\ntext = '''\n# José\n'''\n"
+    module = codecache.PyCodeCache.load(source)
+    return module.text == "\n# José\n" and Path(module.__file__).read_text() == source
+
+
 def damaged_best_config(folder):
-    kernel = folder / "ab" / "kernel.py"
-    kernel.parent.mkdir()
+    kernel = Path(codecache.write(folder.name, "py")[1])
     configs = [rig.triton.Config({"BLOCK_SIZE": block}) for block in (128, 256)]
 
     def configs_to_try():
@@ -92,7 +125,8 @@ def damaged_best_config(folder):
         return len(made[0]["configs"])
 
     counts = [configs_to_try(), configs_to_try()]
-    next(folder.rglob("*.best_config")).write_text('{"XBLOCK": 2')
+    for path in kernel.parent.glob("*.best_config"):
+        path.write_text('{"XBLOCK": 2')
     return [*counts, configs_to_try(), configs_to_try()]
 
 

@@ -18,11 +18,19 @@ EXPECTED = {
     "damaged_module_of_a_cached_graph": True,
     "module_removed_before_it_is_loaded": 42,
     "module_that_names_a_chinese_user": "C:\\缓存",
+    "kernel_with_an_accent_in_a_comment": "# José",
     "damaged_best_config": [2, 1, 2, 1],
     "cl_without_a_developer_prompt": True,
     "cl_that_speaks_russian": "Ошибка C1083",
     "no_msvc": "winget install Microsoft.VisualStudio.2022.BuildTools",
 }
+# These hold on stock, and must go on holding.
+UNHARMED = [
+    "folder_at_the_target",
+    "no_folder_is_made_for_a_users_path",
+    "times_of_a_header_and_of_a_users_file",
+    "text_of_a_generated_module",
+]
 SINCE_2_8 = {"bundle_round_trip": True, "static_launcher_for_a_chinese_user": [False, True]}
 
 
@@ -31,6 +39,7 @@ SINCE_2_8 = {"bundle_round_trip": True, "static_launcher_for_a_chinese_user": [F
 def test_each_fault_fails_on_stock_and_holds_under_the_shim(machine, stack):
     visual_studio.install(machine.folder / "programs", machine.folder / "Build Tools")
     expected = EXPECTED | (SINCE_2_8 if stack == "torch-newest" else {})
+    expected |= dict.fromkeys(UNHARMED, True)
     names = list(expected)
     script = machine.use(stack).script(Path(__file__).with_name("scenarios.py").read_text(encoding="utf-8"))
     env = {"TORCHINDUCTOR_CACHE_DIR": f'"{machine.folder / "inductor"}" ', "TRITON_CACHE_DIR": machine.folder / "缓存"}
@@ -45,7 +54,7 @@ def test_each_fault_fails_on_stock_and_holds_under_the_shim(machine, stack):
     broken = {name: results["shim"][name] for name in names if not holds("shim", name)}
     assert not broken, json.dumps(broken, indent=1)
     mended_by_torch = ["damaged_best_config"] if stack == "torch-newest" else []
-    assert [name for name in names if holds("stock", name)] == mended_by_torch
+    assert [name for name in names if holds("stock", name)] == mended_by_torch + UNHARMED
     print("torn or failed in 10,000 on stock:", results["stock"]["writers_and_readers"])
 
 

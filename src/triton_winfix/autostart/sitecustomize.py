@@ -4,23 +4,19 @@ from __future__ import annotations
 
 import os
 import re
-import stat
 import sys
 import sysconfig
 from importlib.machinery import PathFinder
 
 from ..fs import files
 
-# The first line notes what else we did, so that it can be undone: made the file, or ended its last line.
-_BLOCK = b"""# >>> triton-winfix 1%s >>>
-try:
-    __import__("_triton_winfix_startup").start_from(__file__)
-except ImportError:
-    pass
-# <<< triton-winfix <<<
-"""
+_CALL = b'__import__("_triton_winfix_startup").start_from(__file__)'
+_STATEMENT = [b"try:", b"    " + _CALL, b"except ImportError:", b"    pass"]
+# The first marker notes what else we did, so that it can be undone: made the file, or ended its last line.
+_FIRST_MARKER, _LAST_MARKER = b"# >>> triton-winfix 1%s >>>", b"# <<< triton-winfix <<<"
 _NEW_FILE, _NEW_LINE = b", new file", b", new line"
-_FOUND = re.compile(rb"# >>> triton-winfix \d+(, new \w+)? >>>.*?# <<< triton-winfix <<<(?:\r\n|\r|\n)?", re.DOTALL)
+_ANY_FIRST_MARKER = re.compile(rb"# >>> triton-winfix \d+(, new \w+)? >>>")
+_ANY_CALL = re.compile(rb"""__import__\(["']_triton_winfix_startup["']\)\.start_from\(__file__\)""")
 
 
 def path() -> str:
@@ -42,6 +38,8 @@ def problem(path: str) -> str | None:
     if not path.endswith(".py") or (os.path.lexists(path) and not os.path.isfile(path)):
         return f"{path} is not a Python source file."
     if os.path.exists(path):
+        if os.stat(path).st_nlink > 1:  # as uv installs files
+            return f"{path} is a hard link, so a change to it could reach other environments."
         try:
             compile(files.read(path), path, "exec")
         except (SyntaxError, ValueError, OSError) as error:
@@ -50,39 +48,79 @@ def problem(path: str) -> str | None:
 
 
 def add_block(path: str) -> bool:
-    """False if it is there already."""
+    """Append our block. Returns False if it is there already."""
     exists = os.path.exists(path)
     content = files.read(path) if exists else b""
-    if _FOUND.search(content):
+    if _ANY_FIRST_MARKER.search(content) and _ANY_CALL.search(content):
         return False
-    line_end = match[0] if (match := re.search(rb"\r\n|\r|\n", content)) else os.linesep.encode()
-    open_line = bool(content) and not content.endswith((b"\n", b"\r"))
-    block = _BLOCK % (_NEW_LINE if open_line else b"" if exists else _NEW_FILE)
-    _save(path, content + line_end * open_line + block.replace(b"\n", line_end))
+    first_line_end = re.search(rb"\r\n|\r|\n", content)
+    line_end = first_line_end[0] if first_line_end else os.linesep.encode()
+    if not exists:
+        lines = [_FIRST_MARKER % _NEW_FILE]
+    elif content and not content.endswith((b"\n", b"\r")):
+        lines = [b"", _FIRST_MARKER % _NEW_LINE]
+    else:
+        lines = [_FIRST_MARKER % b""]
+    _save(path, content + line_end.join([*lines, *_STATEMENT, _LAST_MARKER, b""]))
     return True
 
 
 def remove_block(path: str) -> bool:
-    """False if there is none."""
+    """Take out our lines, and leave the user's, even between our markers. Returns False if there is no block."""
     content = files.read(path)
-    if not (block := _FOUND.search(content)):
+    marker = _ANY_FIRST_MARKER.search(content)
+    if not marker:
         return False
-    before, after = content[: block.start()], content[block.end() :]
-    if block[1] == _NEW_LINE and not after:
+    before = content[: marker.start()]
+    after = _without_our_lines(content[marker.start() :])
+    if marker[1] == _NEW_LINE and not after:
         before = before.removesuffix(b"\n").removesuffix(b"\r")
-    if block[1] == _NEW_FILE and not before + after:
+    if marker[1] == _NEW_FILE and not before + after and not os.path.islink(path):
         os.remove(path)
     else:
         _save(path, before + after)
     return True
 
 
+def _without_our_lines(text: bytes) -> bytes:
+    lines = [line for line in text.splitlines(keepends=True) if not _is_marker(line.strip())]
+    for start in range(len(lines)):
+        if _is_our_whole_statement(lines[start:]):
+            del lines[start : start + len(_STATEMENT)]
+            break
+    # A statement that the user has added to must stay valid, so it only loses our call.
+    return _ANY_CALL.sub(b"pass", b"".join(lines))
+
+
+def _is_marker(line: bytes) -> bool:
+    return line == _LAST_MARKER or bool(_ANY_FIRST_MARKER.fullmatch(line))
+
+
+def _is_our_whole_statement(lines: list[bytes]) -> bool:
+    """Whether `lines` begin with our `try` statement, and nothing of the user's continues it."""
+    if [line.rstrip() for line in lines[: len(_STATEMENT)]] != _STATEMENT:
+        return False
+    code = (line for line in lines[len(_STATEMENT) :] if line.strip() and not line.lstrip().startswith(b"#"))
+    return not re.match(rb"\s|(except|else|finally)\b", next(code, b""))
+
+
 def _save(path: str, content: bytes) -> None:
-    path = os.path.realpath(path)
-    mode = stat.S_IMODE(os.stat(path).st_mode) if os.path.exists(path) else None
-    files.write_atomic(path, content)
-    if mode is not None:
-        os.chmod(path, mode)
+    """Write in place, so that the file keeps its owner, its rights and its links. A failed write is taken back."""
+    if not os.path.exists(path):
+        files.write_atomic(os.path.realpath(path), content)
+        return
+    old = files.read(path)
+    try:
+        _overwrite(path, content)
+    except OSError:
+        _overwrite(path, old)
+        raise
+
+
+def _overwrite(path: str, content: bytes) -> None:
+    with files.open_file(path, "r+b") as file:
+        file.write(content)
+        file.truncate()
 
 
 def _is_in_this_environment(path: str) -> bool:

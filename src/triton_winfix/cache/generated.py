@@ -3,11 +3,74 @@
 from __future__ import annotations
 
 import ast
+import codecs
+import io
+import linecache
+import locale
+import os
+import re
 import warnings
 
-from . import structure
+from ..fs import files
+from . import places, structure, usage
 
 BEST_CONFIG = ".best_config"
+
+_KEYED_NAME = re.compile(r"[a-z][a-z2-7]{51}(\.[\w.-]+)?|[0-9a-f]{64}(\.best_config)?")
+
+
+def is_in_cache(path: object) -> bool:
+    """Whether `path` is a file that inductor's cache keeps under a key. torch sends users' paths the same way."""
+    if isinstance(path, os.PathLike):
+        path = os.fspath(path)
+    if not isinstance(path, str):
+        return False
+    root = os.path.join(os.path.normcase(os.path.abspath(places.inductor_root())), "")
+    absolute = os.path.normcase(os.path.abspath(path))
+    if not absolute.startswith(root):
+        return False
+    return any(_KEYED_NAME.fullmatch(name) for name in absolute.removeprefix(root).split(os.sep))
+
+
+def is_disposable(name: str) -> bool:
+    """Whether a file of this name may be removed, or have its time changed.
+
+    A header may not: clang refuses a precompiled header for good once the time of its source has changed.
+    """
+    return bool(_KEYED_NAME.fullmatch(name)) and not name.endswith(".h")
+
+
+def note_use(path: str) -> None:
+    if not path.endswith(".h"):
+        usage.note(path)
+
+
+def encode(content: str | bytes, *, utf_8: bool = False) -> bytes:
+    """The bytes that torch would write. Text that it cannot write becomes UTF-8 with a mark, which compilers heed."""
+    if isinstance(content, bytes):
+        return content
+    if utf_8:
+        return files.encode_text(content, "utf-8")
+    encoding = locale.getpreferredencoding(False)
+    if content.encode(encoding, "ignore") == content.encode(encoding, "replace"):
+        return files.encode_text(content)
+    return codecs.BOM_UTF8 + files.encode_text(content, "utf-8")
+
+
+def read_module(path: str, written: str | None) -> str:
+    """The text of a generated module, which is in the locale's encoding or in UTF-8. `written` is its text, if known."""
+    data = files.read(path)
+    is_utf_8 = data.decode(errors="replace").encode() == data
+    if written is not None and data == encode(written):
+        text = written
+    elif is_utf_8:
+        text = data.decode("utf-8-sig").replace("\r\n", "\n")
+    else:
+        text = files.decode_text(data)
+    if not is_utf_8:
+        # Triton gets a kernel's source from `inspect`, which would read the file as UTF-8 and find nothing.
+        linecache.cache[path] = (len(data), None, io.StringIO(text).readlines(), path)
+    return text
 
 
 def is_intact(name: str, data: bytes) -> bool:

@@ -13,20 +13,19 @@ from typing import NamedTuple
 from ..fs import files
 from ..fs.folders import SCRATCH_PREFIX, private_path
 from ..fs.paths import extended
-from . import entries, places, structure
+from . import entries, generated, places, structure
 
 _TRITON_KEY = re.compile(r"[0-9a-f]{32}|[0-9a-f]{64}|[A-Z2-7]{52}|[\w-]{43}")
 _TEMP = re.compile(r"tmp\.(winfix_|pid_)[\w-]+|.+\.tmp\.pid_[\w-]+|\.\d+\.\d+\.tmp")
 _UNPACKING = re.compile(r"tmp\.[0-9a-f-]{36}")  # where inductor unpacks a bundled kernel
 _HELPER = r"((cuda|hip|spirv|arch|extension)_utils\w*|__triton_launcher|.+\.winfix)(\.[\w-]+)?\.(pyd|so)"
 # Nothing but Triton makes these names.
-_ONLY_TRITONS = re.compile(rf"__grp__.+\.json|.+\.(autotune\.json|winfix)|{_HELPER}|{_TEMP.pattern}")
+_ONLY_TRITONS = re.compile(rf"__grp__.+\.json|.+\.(autotune\.json|winfix)|{_HELPER}")
 _TRITONS = re.compile(
     rf"__grp__.+\.json|.+\.(autotune\.json|winfix|source|ttir|ttgir|llir|amdgcn|cubin|hsaco)|{_HELPER}"
 )
 _INDUCTOR_KEY = re.compile(r"[a-z][a-z2-7]{51}")
 _INDUCTOR_LOCK = re.compile(r"[a-z][a-z2-7]{51}\.lock")
-_INDUCTOR_FILE = re.compile(r"[a-z][a-z2-7]{51}(\.[\w.-]+)?|[0-9a-f]{64}\.best_config")
 
 Children = list[tuple[str, os.stat_result]]
 
@@ -75,14 +74,29 @@ def _triton(root: str) -> Iterator[Entry]:
             if _tritons_among(names) == {*names}:
                 yield _leftover(root, name, info)
         elif name == places.LOCKS_FOLDER:
-            yield from (_leftover(path, *lock) for lock in _children(path))
+            locks = (lock for lock in _children(path) if stat.S_ISREG(lock[1].st_mode) and not lock[1].st_size)
+            yield from (_leftover(path, *lock) for lock in locks)
         elif stat.S_ISDIR(info.st_mode) and _TRITON_KEY.fullmatch(name):
             children = list(_children(path))
             names = [child for child, _ in children]
-            # A compile that stops leaves some files or none. A short key is too like anyone's names to go by that.
-            unfinished = len(name) in (52, 64) and (not names or any(map(_TRITONS.fullmatch, names)))
-            if unfinished or any(map(_ONLY_TRITONS.fullmatch, names)):
+            if _is_entry(name, names):
                 yield from _folder(path, info, children, _tritons_among(names))
+            else:
+                yield from _temp_files(path, children)
+
+
+def _is_entry(key: str, names: list[str]) -> bool:
+    """Whether a folder that is named like a key, and holds `names`, belongs to the cache.
+
+    Dumps and hand-written overrides lie in such folders too, under the names of a kernel's files. They have no group
+    file, and never the `.source` file with which a compile begins from Triton 3.4.
+    """
+    if any(_ONLY_TRITONS.fullmatch(name) for name in names):
+        return True
+    if len(key) not in (52, 64):  # a shorter key is too like anyone's names to go by less
+        return False
+    lasting = [name for name in names if not _TEMP.fullmatch(name)]
+    return not lasting or any(name.endswith(".source") for name in lasting)
 
 
 def _tritons_among(names: list[str]) -> set[str]:
@@ -99,7 +113,7 @@ def _inductor(root: str) -> Iterator[Entry]:
             for child, info in _children(folder):
                 if _TEMP.fullmatch(child):
                     yield _leftover(folder, child, info)
-                elif stat.S_ISREG(info.st_mode) and _INDUCTOR_FILE.fullmatch(child):
+                elif stat.S_ISREG(info.st_mode) and generated.is_disposable(child):
                     yield Entry(os.path.join(folder, child), (), info.st_size, info.st_mtime)
         elif name == "aotautograd":
             yield from _graphs(folder)
@@ -120,10 +134,14 @@ def _graphs(parent: str) -> Iterator[Entry]:
 
 
 def _folder(path: str, info: os.stat_result, children: Children, ours: set[str]) -> Iterator[Entry]:
-    yield from (_leftover(path, name, child) for name, child in children if _TEMP.fullmatch(name))
+    yield from _temp_files(path, children)
     own = [(name, child) for name, child in children if name in ours and stat.S_ISREG(child.st_mode)]
     used = max([info.st_mtime, *(child.st_mtime for _, child in own)])
     yield Entry(path, tuple(name for name, _ in own), sum(child.st_size for _, child in own), used)
+
+
+def _temp_files(folder: str, children: Children) -> Iterator[Entry]:
+    return (_leftover(folder, name, info) for name, info in children if _TEMP.fullmatch(name))
 
 
 def _leftover(parent: str, name: str, info: os.stat_result) -> Entry:

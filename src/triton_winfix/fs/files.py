@@ -82,7 +82,7 @@ def write_atomic(path: str, data: bytes, *, acceptable: Callable[[bytes], bool] 
             elif _is_pinned(path, error):
                 aside = _temp_beside(path)
                 os.rename(path, aside)
-                remove_tree(aside, budget=0)
+                remove(aside, budget=0)
                 os.replace(temp, path)
             else:
                 _awaited.add(path)
@@ -91,7 +91,7 @@ def write_atomic(path: str, data: bytes, *, acceptable: Callable[[bytes], bool] 
     for tries_left in reversed(range(5)):
         try:
             _create(temp, data)
-            retry(replace, path, hopeless=lambda: _never_goes(path))
+            retry(replace, path, hopeless=lambda: os.path.isdir(path) or _never_goes(path))
             return
         except BaseException as error:
             remove(temp)
@@ -166,9 +166,7 @@ def _peek(path: str) -> bytes | None:
 
 
 def _is_pinned(path: str, error: OSError) -> bool:
-    """A loaded library, or a folder in the file's place: no wait replaces it, but it can be renamed."""
-    if os.path.isdir(path):
-        return True
+    """Whether `path` is a loaded library. No wait replaces one, but it can be renamed."""
     denied = getattr(error, "winerror", None) == ACCESS_DENIED
     return denied and path.endswith(LIBRARY_SUFFIXES) and _peek(path) is not None and not _is_read_only(path)
 

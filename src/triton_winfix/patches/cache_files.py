@@ -36,14 +36,22 @@ def apply(seams: Seams) -> None:
         _wrapped_by_another(manager, "put"),
         _wrapped_by_another(manager, "get_group"),
     )
+    seams.wrap(manager, "__init__", _note_dump, takes=("key",))
     seams.wrap(manager, "_make_path", lambda wrapped, _, args, kwargs: extended(wrapped(*args, **kwargs)))
     seams.wrap(manager, "put", partial(_put, put_is_wrapped), takes=("data", "filename"))
     seams.wrap(manager, "get_group", partial(_get_group, get_group_is_wrapped), takes=("filename",))
     seams.wrap(manager, "get_file", _get_file, takes=("filename",))
 
 
+def _note_dump(wrapped: Any, manager: Any, args: Any, kwargs: Any) -> Any:
+    manager._winfix_is_dump = bool(argument(args, kwargs, 2, "dump"))
+    return wrapped(*args, **kwargs)
+
+
 def is_cache(manager: Any) -> bool:
-    """False for the manager of the override folder, whose files are edited by hand, and for a cache that is off."""
+    """False for the managers of the dump and override folders, whose files are the user's."""
+    if getattr(manager, "_winfix_is_dump", False):
+        return False
     return bool(getattr(manager, "cache_dir", None) and getattr(manager, "lock_path", None))
 
 

@@ -2,16 +2,14 @@
 
 from __future__ import annotations
 
-import codecs
 import contextlib
 import io
 import os
-import re
 import sys
 from functools import partial
 from typing import IO, Any
 
-from ..cache import generated, usage
+from ..cache import generated
 from ..fs import counters, files
 from ..fs.paths import extended
 from ..messages import log
@@ -21,9 +19,8 @@ from . import layout
 _READERS = ["codecache", "output_code", "remote_cache"]
 _READERS += ["runtime.compile_tasks", "runtime.autotune_cache", "runtime.triton_heuristics"]
 _LARGEST_CHECKED = 16 * 2**20  # AOTInductor writes a model's weights this way
-# The generated modules and headers that this process knows, for when a clean-up takes a file that is still needed.
+# The generated modules that this process knows, for when a clean-up takes a file that is still needed.
 _modules: dict[str, str] = {}
-_headers: dict[str, str] = {}
 
 
 def apply(seams: Seams) -> None:
@@ -37,56 +34,32 @@ def apply(seams: Seams) -> None:
 
 def _write_atomic(wrapped: Any, _: Any, args: Any, kwargs: Any) -> Any:
     path, content = argument(args, kwargs, 0, "path_") or kwargs.get("path"), argument(args, kwargs, 1, "content")
-    if not isinstance(content, str | bytes):
+    if not isinstance(content, str | bytes) or not generated.is_in_cache(path):
         return wrapped(*args, **kwargs)
-    path = os.fspath(path)
+    data = generated.encode(content, utf_8=argument(args, kwargs, 3, "encode_utf_8", False))
     try:
-        return files.write_atomic(path, _encode(path, content, argument(args, kwargs, 3, "encode_utf_8", False)))
+        return files.write_atomic(os.fspath(path), data)
     except PermissionError:  # someone keeps it open, and torch's own way can write into an open file
         return wrapped(*args, **kwargs)
-
-
-def _encode(path: str, content: str | bytes, utf_8: bool = False) -> bytes:
-    if isinstance(content, bytes):
-        return content
-    # Generated code names its own path. Triton reads it back as UTF-8 and torch in the locale's encoding.
-    if path.endswith(".py") and not content.isascii():
-        content = re.sub(r"(?m)^[ \t]*#.*", lambda line: line[0].encode("ascii", "backslashreplace").decode(), content)
-    if utf_8 or path.endswith(".py"):
-        return files.encode_text(content, "utf-8")
-    if files.decode_text(data := files.encode_text(content)).count("\\") == content.count("\\"):
-        return data
-    return codecs.BOM_UTF8 + files.encode_text(content, "utf-8")  # the locale cannot spell it, and MSVC heeds the mark
 
 
 def _write(wrapped: Any, _: Any, args: Any, kwargs: Any) -> Any:
     key, path = wrapped(*args, **kwargs)
     _mend(path, argument(args, kwargs, 0, "content"))
-    if path.endswith(".cpp"):  # torch writes its prefix header once in a process
-        root = layout.module("torch._inductor.codecache").cache_dir()
-        for header, content in list(_headers.items()):
-            if header.startswith(os.path.join(root, "")):  # not in a temporary cache that is gone
-                with contextlib.suppress(OSError):
-                    _restore(header, content)
     return key, path
 
 
-def _restore(path: str, content: str) -> None:
-    if not os.path.exists(extended(path)):
-        files.write_atomic(path, _encode(path, content))
-
-
 def _mend(path: str, content: str | bytes) -> None:
-    """Inductor trusts any file that exists."""
-    if len(content) > _LARGEST_CHECKED:
+    """Write `content` again if the file is a damaged copy of it. Inductor trusts any file that exists."""
+    if len(content) > _LARGEST_CHECKED or not generated.is_in_cache(path):
         return
-    if isinstance(content, str) and path.endswith((".py", ".h")):
-        (_modules if path.endswith(".py") else _headers)[path] = content
+    if isinstance(content, str) and path.endswith(".py"):
+        _modules[path] = content
     with contextlib.suppress(OSError):
-        if generated.is_damaged_copy(path, files.read(path), data := _encode(path, content)):
+        if generated.is_damaged_copy(path, files.read(path), data := generated.encode(content)):
             _count_repair(path)
             files.write_atomic(path, data)
-        usage.note(path)
+        generated.note_use(path)
 
 
 def _lookup_graph(seams: Seams, codecache: Any, wrapped: Any, _: Any, args: Any, kwargs: Any) -> Any:
@@ -104,33 +77,31 @@ def _lookup_graph(seams: Seams, codecache: Any, wrapped: Any, _: Any, args: Any,
 
 
 def _open(path: Any, mode: str = "r", *args: Any, **kwargs: Any) -> IO[Any]:
-    name = os.fspath(path) if isinstance(path, str | os.PathLike) else ""
+    if not generated.is_in_cache(path):
+        return open(path, mode, *args, **kwargs)
+    name = os.fspath(path)
     if name.endswith(generated.BEST_CONFIG) and mode in ("r", "rb", "w", "wb"):
         stream = _WholeFile(name) if "w" in mode else io.BytesIO(_best_config(name))
         return stream if "b" in mode else io.TextIOWrapper(stream, "utf-8")
     if name.endswith(".py") and mode == "r" and not args and not kwargs:
         return io.StringIO(_module_source(name))
-    if mode == "rb" and name.startswith(os.environ.get("TORCHINDUCTOR_CACHE_DIR") or "\0"):
-        usage.note(name)
+    if mode == "rb":
+        generated.note_use(name)
     return files.open_file(path, mode, *args, **kwargs)
 
 
 def _best_config(path: str) -> bytes:
     if generated.is_intact(path, data := files.read(path)):
-        usage.note(path)
+        generated.note_use(path)
         return data
     _count_repair(path)
     return b"{}"  # matches no set of configs, so the kernel is tuned again
 
 
 def _module_source(path: str) -> str:
-    if path in _modules:
-        _restore(path, _modules[path])
-    data = files.read(path)
-    try:
-        return data.decode().replace("\r\n", "\n")
-    except UnicodeDecodeError:  # stock wrote it
-        return files.decode_text(data)
+    if path in _modules and not os.path.exists(extended(path)):
+        files.write_atomic(path, generated.encode(_modules[path]))
+    return generated.read_module(path, _modules.get(path))
 
 
 def _count_repair(path: str) -> None:
