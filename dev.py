@@ -21,7 +21,7 @@ sys.path.insert(0, str(PROJECT / "tests"))
 from lab import stacks  # noqa: E402
 
 TOOLS = stacks.HOME / "tools"
-TOOL_PACKAGES = ["uv", "py-rattler==0.30.0", "ruff", "mypy", "twine"]
+TOOL_PACKAGES = ["uv", "py-rattler==0.30.0", "ruff", "mypy", "import-linter", "twine"]
 TOOL_PACKAGES += ["filelock", "packaging", "portalocker", "rich", "wrapt"]  # for their types
 
 
@@ -39,13 +39,20 @@ def enter_tools_environment():
 
 
 def lint(_):
-    commands = [["ruff", "check", "."], ["ruff", "format", "--check", "."], ["mypy"]]
+    tools = stacks.venv_python(TOOLS).parent
+    commands = [
+        ["ruff", "check", "."],
+        ["ruff", "format", "--check", "."],
+        ["mypy"],
+        ["lint-imports", "--no-cache", "--no-logo"],
+    ]
     with tempfile.TemporaryDirectory() as dist:
         commands += [
             ["uv", "build", "--quiet", "--out-dir", dist],
             ["twine", "check", "--strict", f"{dist}/*.whl", f"{dist}/*.tar.gz"],
         ]
-        return max(subprocess.call([sys.executable, "-m", *command], cwd=PROJECT) for command in commands)
+        env = {**os.environ, "PYTHONPATH": str(PROJECT / "src"), "TRITON_WINFIX": "0"}
+        return max(subprocess.call([tools / tool, *words], cwd=PROJECT, env=env) for tool, *words in commands)
 
 
 def test(arguments):

@@ -41,7 +41,10 @@ class _Trigger:
         sys.meta_path = [finder for finder in sys.meta_path if finder is not _Trigger]  # type: ignore[comparison-overlap]
         try:
             import triton_winfix  # noqa: F401
-        except Exception:  # half uninstalled, say: the user's import must go on
+        except Exception as error:  # half uninstalled, say: the user's import must go on
+            import logging
+
+            logging.getLogger("triton_winfix").info("triton_winfix: could not be imported.", exc_info=error)
             return None
         # The import under way is walking the old list, which lacks the shim's own hook.
         finders = (finder for finder in sys.meta_path if hasattr(finder, "find_spec"))

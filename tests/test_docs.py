@@ -6,7 +6,7 @@ from pathlib import Path
 import pytest
 
 import triton_winfix
-from triton_winfix import cli, settings
+from triton_winfix import cli, logs, settings
 
 ROOT = Path(__file__).parents[1]
 PAGES = {path: path.read_text(encoding="utf-8") for path in (ROOT / "README.md", *sorted(ROOT.glob("docs/*.md")))}
@@ -33,7 +33,9 @@ def test_a_command_is_understood(line):
 
 def test_every_patch_and_setting_is_listed():
     assert [patch.name for patch in triton_winfix.status() if f"| `{patch.name}`" not in ALL] == []
-    variables = [value for value in vars(settings).values() if str(value).startswith("TRITON_WINFIX")]
+    variables = [
+        value for value in (*vars(settings).values(), logs.LEVEL_SETTING) if str(value).startswith("TRITON_WINFIX")
+    ]
     assert [name for name in variables if f"| `{name}` |" not in ALL] == []
 
 

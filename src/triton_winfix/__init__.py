@@ -1,20 +1,25 @@
 """Makes Triton dependable on Windows. Importing this package is all that it takes."""
 
-from . import patches, patching
-from .patching.registry import Registry
+import sys
+
+from .patches import registry as _registry
+from .patching import Status
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
     from .bounds import OutOfBoundsError, check_bounds
 
 __version__ = "0.1.0"
-__all__ = ["OutOfBoundsError", "activate", "check_bounds", "deactivate", "status"]
-
-_registry = Registry(patches.CATALOGUE)
+__all__ = ["OutOfBoundsError", "Status", "activate", "check_bounds", "deactivate", "status"]
 
 
 def activate() -> None:
     """Apply each patch now, or as soon as its target is imported. Idempotent, and safe from any thread."""
+    # A program that empties sys.modules imports a second copy of us. Two at once would wait for each other's locks.
+    last = vars(sys).setdefault("_triton_winfix_registry", _registry)
+    if last is not _registry:
+        last.deactivate("another copy of triton_winfix has taken over")
+        vars(sys)["_triton_winfix_registry"] = _registry
     _registry.activate()
 
 
@@ -23,7 +28,7 @@ def deactivate() -> None:
     _registry.deactivate()
 
 
-def status() -> list[patching.Status]:
+def status() -> list[Status]:
     """A record for each patch, with its `name`, its `state` and the `reason` for that state."""
     return _registry.status()
 

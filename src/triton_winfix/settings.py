@@ -1,4 +1,4 @@
-"""Every environment variable of ours. Each is read when it is needed, so a program may set it in `os.environ`."""
+"""Our environment variables, but for the logger's. Each is read when it is needed, so a program may set it."""
 
 import os
 import sys
@@ -9,7 +9,6 @@ SWITCH = "TRITON_WINFIX"
 DISABLE = "TRITON_WINFIX_DISABLE"
 PORTABLE = "TRITON_WINFIX_PORTABLE"
 STRICT = "TRITON_WINFIX_STRICT"
-LOG = "TRITON_WINFIX_LOG"
 RETRY_SECONDS = "TRITON_WINFIX_RETRY_SECONDS"
 # Private: tells the start-up hook of a child process that its parent, in this same environment, is patched.
 INHERITED = "_TRITON_WINFIX_PREFIX"
@@ -39,18 +38,12 @@ def disabled_patches() -> set[str]:
     return set(_text(DISABLE).replace("_", "-").replace(";", " ").replace(",", " ").split())
 
 
-def log_level() -> str:
-    return _text(LOG).upper()
-
-
 def retry_seconds() -> float:
     """How long one file operation waits for another program to let go."""
-    if text := _text(RETRY_SECONDS):
-        try:
-            if 0 <= (seconds := float(text.removesuffix("s").replace(",", "."))) <= 3600:
-                return seconds
-        except ValueError:
-            pass
+    text = _text(RETRY_SECONDS).removesuffix("s").strip().replace(",", ".")
+    if text.replace(".", "", 1).isdecimal() and float(text) <= 3600:
+        return float(text)
+    if text:
         _ignore(RETRY_SECONDS, "a number of seconds from 0 to 3600")
     return 10.0
 
@@ -70,6 +63,6 @@ def _flag(name: str) -> bool | None:
 
 
 def _ignore(name: str, expected: str) -> None:
-    from .messages import warn_once
+    from .logs import warn_once
 
     warn_once(f"{name}={os.environ[name]} is ignored: it should be {expected}.")

@@ -136,7 +136,8 @@ def test_an_illegal_access_gains_the_command_that_finds_its_kernel(machine):
     assert machine.shim(ending).failed("may be innocent").stderr.count("--check") == 1
     with zipfile.ZipFile(tool := machine.folder / "tool.exe", "w") as archive:  # as pip makes a command
         archive.writestr("__main__.py", f"import triton_winfix, triton\n{ending}")
-    machine.finish(machine.spawn(tool, "--flag")).failed(f"run --check {tool} --flag")
+    run = machine.finish(machine.spawn(tool, "--token=secret")).failed(f"run --check {tool}\n")
+    assert ("secret" in run.stderr, "your program's own arguments" in run.stderr) == (False, True)
 
 
 @pytest.mark.slow

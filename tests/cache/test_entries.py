@@ -1,4 +1,5 @@
 import json
+import os
 
 import pytest
 from hypothesis import given
@@ -21,7 +22,7 @@ def group(tmp_path):
     cubin, path = tmp_path / "KEY" / "k.cubin", tmp_path / "KEY" / "__grp__k.json"
     cubin.parent.mkdir()
     cubin.write_bytes(b"cubin")
-    path.write_text(entries.seal_group(str(path), json.dumps({"child_paths": {"k.cubin": str(cubin)}}))[0])
+    path.write_text(entries.seal_group(str(path), json.dumps({"child_paths": {"k.cubin": str(cubin)}})))
     return path
 
 
@@ -29,7 +30,7 @@ def test_format_version_1_is_read(group):
     digest = "7c9b185f35cce03019b3c7cebdef327545fd0cfdeb1acdf7db7fd7d528c74538"
     record = {"version": 1, "sha256": {"k.cubin": digest}}
     group.write_text(json.dumps({"child_paths": {"k.cubin": "D:\\old\\KEY\\k.cubin"}, "triton_winfix": record}))
-    assert entries.read_group(str(group)).paths == {"k.cubin": str(group.with_name("k.cubin"))}
+    assert entries.read_group(str(group)) == {"k.cubin": str(group.with_name("k.cubin"))}
 
 
 def test_a_later_format_is_judged_by_structure(group):
@@ -58,4 +59,4 @@ def test_any_document_is_a_group_or_damage(group, document):
         found = entries.read_group(str(group))
     except entries.Damaged:
         return
-    assert set(found.contents) == set(found.paths.values())
+    assert all(map(os.path.exists, found.values()))

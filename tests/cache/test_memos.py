@@ -1,27 +1,26 @@
 """A remembered value is stock's, and goes when any input changes."""
 
+import json
 import os
 import shutil
+import sys
 import sysconfig
+import time
 from pathlib import Path
 
 import pytest
+
+from triton_winfix.cache import memos
 
 KEYS = """
     import hashlib, json
     from triton.runtime.cache import triton_key
     from triton.runtime.build import platform_key
     from triton.backends.nvidia.compiler import get_ptxas_version
-    from triton_winfix.cache import memos
-    memos.SETTLING_SECONDS = 0
     hashed = []
     sys.addaudithook(lambda event, arguments: event == "open" and arguments[1] and "libtriton" in str(arguments[0]) and hashed.append(1))
     values = [triton_key(), platform_key(), get_ptxas_version(90)]
-    computed = bool(hashed)
-    triton_winfix.deactivate()
-    from triton.runtime import build, cache
-    assert values[:2] == [cache.triton_key(), build.platform_key()]
-    print(json.dumps([computed, hashlib.sha256(repr(values).encode()).hexdigest()]))
+    print(json.dumps([bool(hashed), hashlib.sha256(repr(values).encode()).hexdigest()]))
 """
 
 
@@ -36,9 +35,15 @@ def triton(machine):
     return site / "triton"
 
 
-def keys(machine, **env):
-    run = machine.shim(KEYS, env=env).ok()
-    return run.printed[0].startswith("[true"), run.printed[0][-20:], run.version_queries
+def keys(machine, side="shim", body=KEYS):
+    """Who computed anything, and a digest of the values."""
+    run = getattr(machine, side)(body).ok()
+    hashed, digest = json.loads(run.printed[-1])
+    return "the program" if hashed else "a clean process" if run.clean_processes else "nobody", digest
+
+
+def settle():
+    time.sleep(memos.SETTLING_SECONDS + 0.1)
 
 
 def swap(path, change):
@@ -50,43 +55,74 @@ def swap(path, change):
 
 
 def test_each_change_of_an_input_drops_the_memo(machine, triton):
-    computed, first, queries = keys(machine)
-    assert (computed, queries > 0, keys(machine)) == (True, True, (False, first, 0))
+    settle()
+    first = keys(machine, "stock")[1]
+    assert [keys(machine) for _ in range(2)] == [("a clean process", first), ("nobody", first)]
     library = next((triton / "_C").glob("libtriton.*[do]"))
     seen = {first}
     for change in (
         lambda: swap(triton / "language" / "random.py", lambda data: data.replace(b"# ", b"#_", 1)),
         lambda: swap(library, lambda data: data.replace(b"Cannot open", b"CANNOT OPEN", 1)),  # as an upgrade can be
         lambda: (triton / "compiler" / "new.py").touch(),
+        lambda: [swap(ptxas, lambda data: data.replace(b"(c) 2005", b"(c) 2006")) for ptxas in triton.rglob("ptxas*")],
     ):
         change()
-        computed, value, _ = keys(machine)
-        assert (computed, value in seen) == (True, False)
+        settle()
+        who, value = keys(machine)
+        assert (who, value in seen) == ("a clean process", False)
         seen.add(value)
 
     shutil.copyfile(library, machine.folder / "copy")
     os.replace(machine.folder / "copy", library)  # a reinstall
-    assert keys(machine) == (True, value, 0)
-    for ptxas in (triton / "backends/nvidia/bin").glob("ptxas*"):
-        swap(ptxas, lambda data: data.replace(b"Copyright (c) 2005", b"Copyright (c) 2006"))
-    assert keys(machine)[::2] == (False, queries)
+    settle()
+    assert keys(machine) == ("a clean process", value)
+    assert keys(machine, "stock")[1] == value
 
 
 @pytest.mark.slow
-def test_an_editable_install_has_no_memo(machine, triton):
+def test_an_editable_install_has_no_memo_and_is_not_asked_about_again(machine, triton):
     for record in triton.parent.glob("*.dist-info/RECORD"):
         record.write_text("__editable__.triton.pth,,\n")
-    assert [keys(machine)[0] for _ in range(2)] == [True, True]
+    settle()
+    assert [keys(machine)[0] for _ in range(2)] == ["the program"] * 2
+    assert machine.shim(KEYS).ok().clean_processes == 0
+
+
+@pytest.mark.parametrize("change", ["sys.frozen = True", "sys.executable = os.path.abspath('blender.exe')"])
+@pytest.mark.slow(keep=1)
+def test_a_program_that_is_no_python_stores_none(machine, change):
+    assert machine.shim(f"{change}\nrig.launch()").launched().clean_processes == 0
+    assert list(machine.local.glob("triton_winfix/memos/*")) == []
+
+
+@pytest.mark.slow
+def test_the_memos_of_0_1_0_are_ignored_and_clear_removes_all(machine):
+    salted = "import hashlib\ninner = hashlib.sha256\nhashlib.sha256 = lambda data=b'': inner(data + b'salt' * (b'def ' in data))"
+    right = keys(machine, "stock")[1]
+    machine.released(f"{salted}\nrig.triton.runtime.cache.triton_key()").ok()
+    assert keys(machine, "released")[1] != right
+    assert keys(machine) == ("a clean process", right)
+    machine.command("cache", "clear").ok()
+    assert list(machine.local.glob("triton_winfix/memos/*")) == []
+
+
+def test_a_memo_that_leads_to_a_failure_is_dropped_and_the_compile_is_tried_again(machine):
+    spoil = """
+        import glob, time
+        from triton_winfix.cache import memos
+        from triton_winfix.patches.triton import clean_process
+        for ptxas in glob.glob(os.path.dirname(rig.triton.__file__) + "/backends/nvidia/bin/ptxas*"):
+            assert memos.remember(clean_process.version_memo(ptxas), "Not a ptxas", time.time(), [ptxas])
+    """
+    machine.shim(spoil).ok()
+    machine.env["TRITON_WINFIX_DISABLE"] = "ptxas"  # or that would stand in
+    assert machine.shim().launched().stderr == ""
+    assert machine.stock().launched().compiles == 0
 
 
 def test_another_machine_or_environment_a_fresh_input_and_a_damaged_memo_all_mean_none(
     tmp_path, private_folder, monkeypatch
 ):
-    import sys
-    import time
-
-    from triton_winfix.cache import memos
-
     (source := tmp_path / "input").touch()
     memos.remember("name", "value", time.time(), [str(source)])
     assert memos.recall("name") is None

@@ -99,8 +99,7 @@ def test_a_torch_dll_without_the_execute_right(machine):
     body = f"""
         import ctypes
         from triton_winfix.dlls import acl
-        inner = acl._descriptor_of
-        acl._descriptor_of = lambda path: {libraries.descriptor("(A;;FR;;;WD)")!r} if path.endswith("c10.dll") else inner(path)
+        inner = inject(acl, "_descriptor_of", lambda path: {libraries.descriptor("(A;;FR;;;WD)")!r} if path.endswith("c10.dll") else inner(path))
         class Kernel32(ctypes.WinDLL):
             def __getitem__(self, name):
                 load = super().__getitem__(name)
@@ -183,8 +182,8 @@ def test_fixture_intel_xpu_from_nothing_to_set_up(machine, embedded):
         import json
         from triton_winfix.dlls import search
         from triton_winfix.doctor import intel, registry
-        search.system_folder = lambda: os.environ["TEMP"]
-        registry.long_paths_enabled = lambda: "ZE_PATH" in os.environ
+        inject(search, "system_folder", lambda: os.environ["TEMP"])
+        inject(registry, "long_paths_enabled", lambda: "ZE_PATH" in os.environ)
         print(json.dumps({check.id: [check.status, check.remedy] for check in intel._checks() if check.status != "ok"}))
     """
     cl = visual_studio.install(programs, programs / "vs")

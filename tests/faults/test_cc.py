@@ -1,11 +1,13 @@
 """Whatever CC holds."""
 
+import ctypes
 import shutil
 
 import pytest
 
 from lab import stacks
 from lab.machine import compile_c, tinycc
+from triton_winfix.toolchain import proof
 
 BUILD = "rig.use_stand_in()"
 GOOD = str(tinycc()) if stacks.WINDOWS else shutil.which("gcc")
@@ -117,3 +119,31 @@ def test_no_program_is_taken_from_the_current_directory(machine):
     body = "import triton\ntriton.runtime.build.compile_module_from_src('#error', 'wrong')"
     run = machine.shim(body, env={"PATH": f".;;{machine.env['PATH']}"}).failed("No compiler could build")
     assert all("tcc.exe" in command for command in run.programs if "-shared" in command or "/LD" in command)
+
+
+@pytest.mark.parametrize("version", ["3.1", "3.8"] if stacks.WINDOWS else ["linux"])
+def test_without_a_graphics_driver_nothing_is_built_in_vain(machine, version):
+    body = """
+        import atexit, triton
+        from triton.backends import backends
+        builds = []
+        sys.addaudithook(lambda event, arguments: event == "subprocess.Popen" and "-shared" in arguments[1] and builds.append(1))
+        atexit.register(lambda: print(len(builds)))
+        backends["nvidia"].driver()
+    """
+    machine.use(version).env["LD_LIBRARY_PATH"] = None
+    options = {"prelude": "import triton_winfix"}
+    stock = [machine.stock(body, **options, env={"TRITON_CACHE_DIR": machine.folder / "stock"}) for _ in range(2)]
+    ours = [machine.shim(body, **options).failed("comes with the graphics driver") for _ in range(2)]
+    assert [run.printed for run in ours] == [run.failed("ImportError").printed for run in stock]
+
+
+@pytest.mark.windows
+def test_a_library_that_windows_refuses_opens_no_dialog(tmp_path, monkeypatch):
+    """Wine shows no dialog, so this watches the mode that keeps Windows from showing one."""
+    modes, mode = [], ctypes.WinDLL("kernel32").GetThreadErrorMode
+    (cut := tmp_path / "cut.dll").write_bytes(b"MZ")
+    monkeypatch.setattr(ctypes, "CDLL", lambda path, load=ctypes.CDLL: modes.append(mode()) or load(path))
+    before = mode()
+    assert isinstance(proof.load_failure(str(cut)), OSError)
+    assert (modes, mode()) == ([1], before)

@@ -13,6 +13,7 @@ REFUSED = """
     inner = os.{call}
     def refuse(path, *rest, **options):
         if {condition}:
+            print("refusing")
             error = OSError(errno.{code}, "refused", path)
             if error.errno == errno.EACCES:
                 error.winerror = 5
@@ -107,15 +108,17 @@ def test_a_refused_rename_with_no_target_never_yields_a_path_to_nothing(machine)
 def test_failed_clean_up_on_a_network_share_fails_no_compile(machine, code):
     body = REFUSED.format(call="rmdir", code=code, condition="True")
     machine.stock(body).failed("refused")
-    machine.shim(body, env={"TRITON_WINFIX_RETRY_SECONDS": "0.1"}).launched()
+    assert "refusing" in machine.shim(body, env={"TRITON_WINFIX_RETRY_SECONDS": "0.1"}).launched().printed
 
 
 def test_a_share_without_locks_fails_no_compile(machine):
     body = """
         import errno, filelock
         def acquire(*args, **kwargs):
+            print("refused")
             raise OSError(errno.ENOLCK, "No locks available")
-        filelock.FileLock._acquire = acquire
+        inject(filelock.FileLock, "_acquire", acquire)
         rig.launch()
     """
-    assert machine.shim(body).launched().stderr == ""
+    run = machine.shim(body).launched()
+    assert (run.stderr, set(run.printed)) == ("", {"refused"})

@@ -6,7 +6,7 @@ from lab import installs, stacks, visual_studio
 
 pytestmark = pytest.mark.windows
 
-NO_TINYCC = "from triton_winfix.toolchain import bundled\nbundled.tinycc = lambda: None\n"
+NO_TINYCC = "from triton_winfix.toolchain import bundled\ninject(bundled, 'tinycc', lambda: None)\n"
 
 
 def test_the_headers_of_another_python_and_a_helper_cached_from_them(machine, embedded):
@@ -21,6 +21,19 @@ def test_the_headers_of_another_python_and_a_helper_cached_from_them(machine, em
     machine.cached("cuda_utils.winfix*.pyd").unlink()
     (folder / "include").rename(folder / "removed")  # the helper outlives the headers that spoilt it
     assert machine.shim().launched().builds == 1
+
+
+@pytest.mark.parametrize("release", ["this", "0.1.0"])
+@pytest.mark.parametrize("off", ["compiler", "compiler,helpers"])
+@pytest.mark.slow(keep=2)
+def test_a_helper_that_was_stored_while_a_patch_was_off_is_not_trusted(machine, embedded, release, off):
+    folder = embedded()
+    for name in ("include", "libs"):
+        installs.link_tree(stacks.folder("py3.13") / name, folder / name)
+    for _ in range(2):  # the second run stores one under our own name
+        run = (machine.shim if release == "this" else machine.released)(env={"TRITON_WINFIX_DISABLE": off})
+        run.failed("PY_SSIZE_T_CLEAN macro must be defined")
+    assert [machine.shim().launched().builds for _ in range(2)] == [1, 0]
 
 
 @pytest.mark.slow
@@ -61,9 +74,7 @@ def test_a_target_install_in_a_venv_uses_the_tools_beside_it_and_the_base_header
 def test_fixture_msvc_needs_no_developer_prompt_and_its_russian_is_readable(machine):
     cl = visual_studio.install(machine.folder / "programs", machine.folder / "Build Tools")
     body = NO_TINYCC + "import os\nbefore = dict(os.environ)\nrig.launch()\nassert dict(os.environ) == before"
-    russian_console = (
-        "from triton_winfix.toolchain import programs\nprograms._legacy_encodings = lambda: ['cp866', 'cp1251']\n"
-    )
+    russian_console = "from triton_winfix.toolchain import programs\ninject(programs, '_legacy_encodings', lambda: ['cp866', 'cp1251'])\n"
     failed = machine.shim(russian_console + body, env={"CC": machine.temp, "CL_FAILS": "1"}).failed("Ошибка C1083")
     assert f'command: "{cl}"' in failed.stderr
     assert f"Using {cl}" in machine.shim(body, env={"CC": machine.temp}).launched().warnings[0]
@@ -80,7 +91,7 @@ def test_amds_helper_is_never_given_to_tinycc_and_its_failure_is_explained(machi
     """AMD's real source and build call. The HIP runtime is a name only: the build fails before it is needed."""
     body = """
         from triton.backends.amd import driver
-        driver._get_path_to_hip_runtime_dylib = lambda: "amdhip64.dll"
+        inject(driver, "_get_path_to_hip_runtime_dylib", lambda: "amdhip64.dll")
         driver.HIPUtils()
     """
     run = machine.shim(body, env={"CC": machine.temp}).failed("This helper needs MSVC and the Windows SDK")

@@ -13,7 +13,7 @@ STUCK = """
         print("compiling", flush=True)
         input()
         raise RuntimeError("the compile failed")
-    triton.compiler.ASTSource.make_ir = stuck
+    inject(triton.compiler.ASTSource, "make_ir", stuck)
     try:
         rig.launch()
     except RuntimeError:
@@ -21,14 +21,14 @@ STUCK = """
         input()
 """
 WAITER = """
+    from triton_winfix.cache import store
     from triton_winfix.fs import locks
-    locks.LONGEST_WAIT = {seconds}
-    inner = locks._take
+    inject(store, "LONGEST_WAIT", {seconds})
     def take(lock, seconds):
         if seconds:
             print("waiting", flush=True)
         return inner(lock, seconds)
-    locks._take = take
+    inner = inject(locks, "_take", take)
     rig.launch(128)
     rig.launch()
 """

@@ -45,6 +45,34 @@ def test_a_choice_that_works_stays_so_that_keys_do_not_change(warm_machine):
     assert warm_machine.shim(env={"TRITON_PTXAS_PATH": other}).launched().compiles == 0
 
 
+def test_a_stand_in_for_one_card_leaves_the_users_choice_to_the_others(machine):
+    """The ptxas of Triton 3.1 is that of CUDA 12.4, which knows sm_89 but not sm_120."""
+    old = stacks.folder("3.1") / "Lib/site-packages/triton/backends/nvidia/bin/ptxas.exe"
+    body = """
+        from triton.backends.compiler import GPUTarget
+        signature = {"x_ptr": "*fp32", "y_ptr": "*fp32", "out_ptr": "*fp32", "n": "i32", "BLOCK_SIZE": "constexpr"}
+        for card in map(int, os.environ["CARDS"].split()):
+            source = rig.triton.compiler.ASTSource(rig.add, signature, {"BLOCK_SIZE": 256})
+            kernel = rig.triton.compile(source, target=GPUTarget("cuda", card, 32))
+        print(kernel.hash, rig.triton.knobs.nvidia.ptxas.path, ".version 8.4" in kernel.asm["ptx"])
+    """
+    machine.env["TRITON_PTXAS.EXE_PATH"] = old
+    stock = {"TRITON_CACHE_DIR": machine.folder / "stock"}
+    machine.stock(body, env={**stock, "CARDS": "120"}).failed("sm_120")
+    run = machine.shim(body, env={"CARDS": "120 89"}).ok()
+    assert (run.printed, len(run.warnings)) == (machine.stock(body, env={**stock, "CARDS": "89"}).ok().printed, 1)
+
+
+def test_a_bare_name_is_never_run_from_the_current_directory(machine):
+    source = '#include <stdio.h>\nint main(void) { fclose(fopen("ran", "w")); return 1; }'
+    compile_c(source, machine.folder / "ptxas.exe")
+    body = "rig.use_stand_in()\nx = rig.Tensor()\nrig.add[(4,)](x, x, x, 1024, 256, ptx_options='--no-such-option')"
+    run = machine.shim(body, env={"TRITON_PTXAS_PATH": "ptxas"}).failed("Unknown option")
+    assert not (machine.folder / "ran").exists()
+    (folder,) = machine.litter()
+    assert [str(path) in run.stderr for path in folder.iterdir()] == [True]  # only the file that the error names
+
+
 def test_a_failure_shows_the_log_and_the_cause_and_leaves_no_file(machine):
     body = """
         import triton, triton.language as tl

@@ -4,7 +4,7 @@ import pytest
 
 from lab import installs, stacks
 
-VERSIONS = stacks.triton_versions() if stacks.WINDOWS else ["linux-3.6", "linux"]
+VERSIONS = stacks.triton_versions() if stacks.WINDOWS else ["linux-3.1", "linux-3.6", "linux"]
 
 
 @pytest.mark.parametrize("version", VERSIONS)
@@ -36,7 +36,7 @@ def test_no_headers_and_every_folder_named_in_another_script(machine, embedded, 
         dict.fromkeys(("TEMP", "TMP", "TMPDIR", "LOCALAPPDATA", "USERPROFILE"), home), TRITON_CACHE_DIR=home / "cache"
     )
     machine.stock().failed("Error")
-    body = "from triton_winfix.fs import paths\npaths.narrow = lambda path: None  # short names are off\nrig.launch()"
+    body = "from triton_winfix.fs import folders, paths\nfor module in (folders, paths): inject(module, 'narrow', lambda path: path if paths.is_narrow(path) else None)  # no short names\nrig.launch()"
     assert machine.shim(body).launched().stderr == ""
     assert (machine.shim().launched().compiles, len(list(home.glob("cache/*/add.cubin")))) == (0, 1)
 
@@ -96,7 +96,7 @@ def test_fixture_triton_2_1_with_cc_a_folder(machine):
             if event == "subprocess.Popen" and os.path.isdir(arguments[1][0]):
                 raise PermissionError(13, "[WinError 5] Access is denied")
         sys.addaudithook(windows)
-        build.libcuda_dirs = lambda: [os.environ["TRITON_LIBCUDA_PATH"]]
+        inject(build, "libcuda_dirs", lambda: [os.environ["TRITON_LIBCUDA_PATH"]])
         module = sys.modules["triton.runtime.driver"]
         print(module.CudaUtils().get_device_properties(0)["max_shared_mem"])
     """

@@ -7,12 +7,16 @@ import pytest
 
 from lab import windows_faults
 from lab.machine import compile_c
-from triton_winfix.fs import counters, files
+from triton_winfix import counters
+from triton_winfix.cache.overwrite import overwrite
+from triton_winfix.fs import files, refusals
+from triton_winfix.fs.refusals import Right
 
 
 @pytest.fixture
 def target(tmp_path):
     path = tmp_path / "folder" / "file"
+    path.parent.mkdir()
     files.write_atomic(str(path), b"old")
     return path
 
@@ -24,7 +28,7 @@ def names(path):
 @pytest.mark.windows
 def test_write_read_and_delete_wait_for_a_scanner(target):
     for stock, ours in [
-        (lambda: target.write_bytes(b"new"), lambda: files.write_atomic(str(target), b"new") is None),
+        (lambda: target.write_bytes(b"new"), lambda: files.write_atomic(str(target), b"new")),
         (target.read_bytes, lambda: files.read(str(target)) == b"new"),
         (target.unlink, lambda: files.remove(str(target))),
     ]:
@@ -40,10 +44,10 @@ def test_write_read_and_delete_wait_for_a_scanner(target):
 def test_a_refused_replace_succeeds_only_onto_good_data(target, monkeypatch):
     monkeypatch.setenv("TRITON_WINFIX_RETRY_SECONDS", "0.05")
     with target.open("rb"):
-        files.write_atomic(str(target), b"old")
-        files.write_atomic(str(target), b"new", acceptable=lambda existing: existing == b"old")
+        overwrite(str(target), b"old")
+        assert files.write_atomic(str(target), b"new", give_up=lambda: True) is False
         with pytest.raises(PermissionError, match="still refused"):
-            files.write_atomic(str(target), b"new")
+            overwrite(str(target), b"new")
     assert (target.read_bytes(), names(target)) == (b"old", ["file"])
 
 
@@ -51,10 +55,48 @@ def test_a_refused_replace_succeeds_only_onto_good_data(target, monkeypatch):
 def test_a_loaded_library_is_moved_aside(tmp_path):
     library = compile_c("__declspec(dllexport) int f(void) { return 1; }", tmp_path / "a" / "helper.pyd", "-shared")
     loaded = ctypes.CDLL(str(library))
-    files.write_atomic(str(library), library.read_bytes())
+    overwrite(str(library), library.read_bytes())
     assert names(library) == ["helper.pyd"]
-    files.write_atomic(str(library), b"another build")
+    overwrite(str(library), b"another build")
     assert (library.read_bytes(), loaded.f()) == (b"another build", 1)
+
+
+def test_the_primitive_makes_no_folder(tmp_path):
+    with pytest.raises(FileNotFoundError):
+        files.write_atomic(str(tmp_path / "misspelt" / "file"), b"new")
+    assert list(tmp_path.iterdir()) == []
+
+
+@pytest.mark.windows
+def test_a_held_file_is_told_from_a_missing_one_under_a_name_in_any_script(tmp_path):
+    (path := tmp_path / "缓存").touch()
+    assert refusals.try_to_open(str(path), Right.WRITE) == (0, 0)
+    with windows_faults.held(path):
+        assert refusals.try_to_open(str(path), Right.WRITE) == (32, 0xC0000043)
+        assert not refusals.never_opens(str(path), Right.WRITE)
+    assert refusals.never_opens(f"{path}2", Right.WRITE)
+
+
+@pytest.mark.windows
+@pytest.mark.parametrize(("status", "lasts"), [(0xC0000056, False), (0xC0000022, True)], ids=["pending", "denied"])
+def test_fixture_a_pending_delete_is_no_lasting_refusal(target, monkeypatch, status, lasts):
+    """Windows gives error 5 for both. Wine gives it for neither."""
+    monkeypatch.setattr(refusals, "try_to_open", lambda path, right: (5, status))
+    assert refusals.never_opens(str(target), Right.READ) == refusals.never_goes(str(target)) == lasts
+
+
+@pytest.mark.native
+def test_a_pending_delete_is_no_lasting_refusal(target):
+    import _winapi
+
+    handle = _winapi.CreateFile(str(target), Right.DELETE, 7, 0, _winapi.OPEN_EXISTING, 0, 0)
+    file_disposition_info, delete = 4, ctypes.c_bool(True)
+    kernel32 = ctypes.WinDLL("kernel32")
+    assert kernel32.SetFileInformationByHandle(ctypes.c_void_p(handle), file_disposition_info, ctypes.byref(delete), 1)
+    try:
+        assert refusals.try_to_open(str(target), Right.READ) == (5, refusals.STATUS_DELETE_PENDING)
+    finally:
+        _winapi.CloseHandle(handle)
 
 
 def test_a_folder_in_the_files_place_is_left_as_it_is(target):

@@ -4,7 +4,7 @@ from concurrent.futures import ThreadPoolExecutor
 import filelock
 import pytest
 
-from triton_winfix.fs import counters, locks
+from triton_winfix.fs import locks
 
 
 @pytest.fixture
@@ -17,33 +17,29 @@ def elsewhere(path, seconds):
 
     def take():
         lock = locks.Lock(path)
-        lock.acquire(seconds)
+        wait = lock.acquire(seconds)
         lock.release()
+        return wait
 
     with ThreadPoolExecutor() as pool:
-        pool.submit(take).result()
+        return pool.submit(take).result()
 
 
 def test_a_holder_that_hangs_is_given_up_on_and_other_keys_do_not_wait(path):
     holder = locks.Lock(path)
     holder.acquire(1)
-    elsewhere(path + "2", 60)
-    assert counters.totals() == {}
-    elsewhere(path, 0.1)
+    assert elsewhere(path + "2", 60) is None
+    assert elsewhere(path, 0.1).gave_up
     holder.release()
-    elsewhere(path, 60)
-    assert (counters.totals()["waits"], counters.totals()["waits_given_up"]) == (1, 1)
+    assert elsewhere(path, 60) is None
 
 
 def test_re_entry_neither_blocks_nor_releases(path):
     outer, inner = locks.Lock(path), locks.Lock(path)
-    outer.acquire(60)
-    inner.acquire(60)
+    assert (outer.acquire(60), inner.acquire(60)) == (None, None)
     inner.release()
-    assert counters.totals() == {}
-    elsewhere(path, 0)
+    assert elsewhere(path, 0).gave_up
     outer.release()
-    assert counters.totals()["waits_given_up"] == 1
 
 
 def test_ctrl_c_ends_a_wait(machine):
@@ -58,7 +54,6 @@ def test_ctrl_c_ends_a_wait(machine):
         locks.Lock("locks/key").acquire(60)
     """
     machine.shim(body, prelude="").failed("KeyboardInterrupt")
-    assert machine.counts() == {}
 
 
 @pytest.mark.parametrize("error", [NotImplementedError(), OSError(errno.ENOLCK, "no locks"), filelock.Timeout("busy")])

@@ -4,8 +4,7 @@ import random
 
 import pytest
 
-from triton_winfix import settings
-from triton_winfix.fs import counters
+from triton_winfix import counters, settings
 from triton_winfix.fs.retry import retry
 
 
@@ -75,6 +74,17 @@ def test_a_lasting_refusal_fails_fast(error, hopeless):
     with pytest.raises(OSError, match="refused"):
         retry(failing(10**4, error), "some.cubin", hopeless=lambda: hopeless, clock=clock)
     assert clock.monotonic() <= 0.2 * hopeless
+
+
+def test_a_file_that_vanishes_between_the_refusal_and_the_question_is_tried_again():
+    vanished = []
+
+    def operation():
+        if not vanished:
+            raise refusal(5)
+        return "done"
+
+    assert retry(operation, "some.cubin", hopeless=lambda: vanished.append(1) or True, clock=Clock()) == "done"
 
 
 @pytest.mark.parametrize(("typed", "seconds"), [(None, 10), ('"2,5" ', 2.5), ("30s", 30), ("soon", 10), ("nan", 10)])

@@ -18,6 +18,7 @@ import rig
 import torch
 from torch._inductor import codecache, config, cpp_builder
 from torch._inductor.runtime import triton_heuristics
+from windows_faults import inject
 
 
 def writers_and_readers(folder):
@@ -154,7 +155,7 @@ def bundle_round_trip(folder):
         (target / "add.cubin").write_bytes(b"")
         TritonBundler.read_and_emit(bundle)
     group = target / "__grp__add.json"
-    return "sha256" in group.read_text() and len(entries.read_group(str(group)).paths) > 0
+    return "sha256" in group.read_text() and len(entries.read_group(str(group))) > 0
 
 
 def cl_without_a_developer_prompt(folder):
@@ -169,7 +170,7 @@ def cl_without_a_developer_prompt(folder):
 def cl_that_speaks_russian(folder):
     from triton_winfix.toolchain import programs
 
-    programs._legacy_encodings = lambda: ["cp866"]
+    inject(programs, "_legacy_encodings", lambda: ["cp866"])
     os.environ["CL_FAILS"] = "1"
     try:
         return cl_without_a_developer_prompt(folder)

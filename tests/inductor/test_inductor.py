@@ -1,13 +1,14 @@
 """The inductor patches on real Windows torch wheels. See scenarios.py."""
 
 import json
+import sys
 import types
 from pathlib import Path
 
 import pytest
 
 from lab import visual_studio
-from triton_winfix.patches import inductor_launcher
+from triton_winfix.patches.inductor import launcher
 
 pytestmark = pytest.mark.windows
 
@@ -63,26 +64,27 @@ def test_each_fault_fails_on_stock_and_holds_under_the_shim(machine, stack):
     [
         ("KiiiiisOl", {}, False),
         ("KiiiiisOK", {}, True),
-        ("KiiiiisOl", {inductor_launcher.SETTING: "1"}, True),
+        ("KiiiiisOl", {launcher.SETTING: "1"}, True),
         ("KiiiiisOK", {"TRITON_CACHE_DIR": "C:\\José"}, False),
     ],
 )
 def test_fixture_the_static_launcher_is_off_where_it_cannot_work(tmp_path, monkeypatch, parses_with, env, stays_on):
     """The Windows wheels on PyPI have no CUDA launcher, so the DLL is a fixture."""
     from triton_winfix.patching import NotNeeded
-    from triton_winfix.patching.seams import Seams
+    from triton_winfix.patching.changes import Changes
 
     (tmp_path / "lib").mkdir()
     (tmp_path / "lib" / "torch_python.dll").write_bytes(f"MZ\0{parses_with}\0".encode())
     entry = types.SimpleNamespace(default=True, user_override=object())
     config = types.SimpleNamespace(use_static_cuda_launcher=True, _config={"use_static_cuda_launcher": entry})
     modules = {"torch": types.SimpleNamespace(__file__=str(tmp_path / "__init__.py")), "torch._inductor.config": config}
-    monkeypatch.setattr(inductor_launcher.layout, "module", modules.get)
+    for name, module in modules.items():
+        monkeypatch.setitem(sys.modules, name, module)
     for name, value in env.items():
         monkeypatch.setenv(name, value)
     if stays_on:
         with pytest.raises(NotNeeded):
-            inductor_launcher.apply(Seams())
+            launcher.apply(Changes())
     else:
-        inductor_launcher.apply(Seams())
+        launcher.apply(Changes())
     assert entry.default is stays_on

@@ -1,6 +1,7 @@
 """Build the stacks on this machine and keep them. Runs on the host, in dev.py's tools environment."""
 
 import asyncio
+import io
 import os
 import shutil
 import subprocess
@@ -28,6 +29,7 @@ def prepare(names):
     """Make each stack if it is missing or its recipe changed, and install a fresh wheel of the project in it."""
     if not stacks.WINDOWS and any(stacks.STACKS[name].windows for name in names):
         wine.prepare()
+    _unpack_release()
     wheel = build_wheel()
     for name in names:
         stack, marker = stacks.STACKS[name], stacks.folder(name) / "recipe.txt"
@@ -49,6 +51,13 @@ def run_python(name, arguments):
     if stacks.STACKS[name].windows and not stacks.WINDOWS:
         return wine.run(command, {**environment, "WINFIX_LAB": wine.windows_path(stacks.HOME)}, cwd=PROJECT)
     return subprocess.call(command, env={**environment, "WINFIX_LAB": str(stacks.HOME)}, cwd=PROJECT)
+
+
+def _unpack_release():
+    """The source of the last release, for the tests of what it stored. This needs the repository's history."""
+    if not stacks.RELEASED.exists():
+        command = ["git", "archive", "--format=zip", stacks.RELEASED_COMMIT, "src"]
+        zipfile.ZipFile(io.BytesIO(subprocess.check_output(command, cwd=PROJECT))).extractall(stacks.RELEASED)
 
 
 def _install_python(stack, folder):

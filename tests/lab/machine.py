@@ -113,6 +113,11 @@ class Machine:
         assert set(run.tally.get("states", {}).values()) <= {"disabled"}
         return run
 
+    def released(self, body="rig.launch()", env=(), **options):
+        """Run with release 0.1.0 in the place of this tree."""
+        prelude = f"sys.path.insert(0, r'{stacks.RELEASED / 'src'}')\nimport triton_winfix.messages\nimport rig"
+        return self.shim(body, prelude=prelude, env={**dict(env), "_TRITON_WINFIX_PREFIX": None}, **options)
+
     def start(self, body="rig.launch()", *, prelude="import triton_winfix\nimport rig", env=()):
         return self.spawn(self.script(f"{textwrap.dedent(prelude)}\n{textwrap.dedent(body)}"), env=env)
 
@@ -125,7 +130,8 @@ class Machine:
         self._scripts += 1
         path = self.scripts / f"program{self._scripts}.py"
         # An embedded Python does not put the script's folder on the path.
-        text = f"import os, sys; sys.path.insert(0, os.path.dirname(__file__))\n{text}"
+        injects = "; from windows_faults import inject" * ("inject(" in text)
+        text = f"import os, sys; sys.path.insert(0, os.path.dirname(__file__)){injects}\n{text}"
         path.write_text(text, encoding="utf-8")
         return path
 

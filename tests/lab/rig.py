@@ -10,7 +10,7 @@ import types
 import triton
 import triton.language as tl
 
-tally = {"compiles": 0, "builds": 0, "version_queries": 0, "launches": 0, "programs": []}
+tally = {"compiles": 0, "builds": 0, "version_queries": 0, "clean_processes": 0, "launches": 0, "programs": []}
 driver_library = ctypes.CDLL(os.environ["RIG_DRIVER"])
 
 
@@ -68,6 +68,9 @@ def _count(event, arguments):
     if event != "subprocess.Popen":
         return
     command = arguments[1] if isinstance(arguments[1], str) else " ".join(map(str, arguments[1]))
+    if "clean_process" in command:
+        tally["clean_processes"] += 1
+        return
     tally["programs"].append(command)
     if "ptxas" in command:
         tally["version_queries" if "--version" in command else "compiles"] += 1

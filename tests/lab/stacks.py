@@ -7,6 +7,8 @@ from pathlib import Path
 
 WINDOWS = sys.platform == "win32"
 HOME = Path(os.environ.get("WINFIX_LAB") or Path.home() / ".cache" / "triton-winfix-lab")
+RELEASED_COMMIT = "357c709"  # 0.1.0
+RELEASED = HOME / f"released-{RELEASED_COMMIT}"
 EVERYTHING = "WINFIX_LAB_EVERYTHING"
 
 TRITON_WINDOWS = {
@@ -59,8 +61,9 @@ STACKS = {
     "mingw": Stack((), conda=("m2w64-gcc",)),
     "torch-oldest": Stack((_triton("3.1"), "torch==2.4.1", "numpy<2", "setuptools")),
     "newest": Stack(("triton-windows", *PYTEST)),
-    "linux": Stack(("triton==3.9.0", *PYTEST), windows=False),
+    "linux": Stack(("triton==3.9.0", *PYTEST, "mypy", "ipython"), windows=False),
     "linux-3.6": Stack(("triton==3.6.0",), windows=False),
+    "linux-3.1": Stack(("triton==3.1.0", "setuptools"), windows=False),
     "linux-2.1": Stack(("triton==2.1.0", "setuptools"), "3.11", windows=False),
 }
 
@@ -77,8 +80,23 @@ def for_tests():
 def test_runs():
     """The stacks that run pytest, each with the tests that it runs."""
     # The oldest Python has the lowest dependencies too. Both run all that depends on either.
-    core = ["tests/fs", "tests/patching", "tests/test_messages.py", "tests/cli/test_run.py", "tests/cli/test_cache.py"]
-    core += ["tests/dlls", "tests/faults/test_many_builders.py", "tests/cache/test_entries.py", "-k", "not six_cold"]
+    core = [
+        "tests/fs",
+        "tests/patching",
+        "tests/test_errors.py",
+        "tests/test_counters.py",
+        "tests/cli/test_run.py",
+        "tests/cli/test_cache.py",
+    ]
+    core += [
+        "tests/dlls",
+        "tests/faults/test_many_builders.py",
+        "tests/cache/test_entries.py",
+        "tests/cache/test_store.py",
+        "tests/faults/test_exit_advice.py",
+        "-k",
+        "not six_cold",
+    ]
     runs = {"3.8": [], **dict.fromkeys(("py3.10", "py3.14"), [] if os.environ.get(EVERYTHING) else core)}
     return runs if WINDOWS else {"linux": [], **runs}
 

@@ -5,9 +5,12 @@ import random
 import time
 
 WORKER = """
-    import json, random, threading, time
+    import json, random, struct, threading, time
     from triton.runtime.cache import get_cache_manager
     tally = {{"operations": 0, "torn": 0, "failed": 0}}
+    metadata = dict(num_warps=4, num_ctas=1, shared=0, target=dict(backend="hip", arch="gfx1100", warp_size=32))
+    # The smallest ELF file that is whole: a header, an empty section and a table of names.
+    binary = struct.pack("<5s27xQQ8xH2xHH64x4xIQ8xQQ24x", b"\\x7fELF\\x02", 0, 64, 0, 2, 1, 3, 0, 0, 4)
 
     def content(key):
         return key.encode() * 512
@@ -16,13 +19,13 @@ WORKER = """
         key = f"{{choose.randrange(8):064x}}"
         manager = get_cache_manager(key)
         if choose.random() < 0.25:
-            group = {{name: manager.put(content(key), name) for name in ("k.amdgcn", "j.amdgcn")}}
+            contents = {{"k.amdgcn": content(key), "k.hsaco": binary, "k.json": json.dumps({{**metadata, "name": key}})}}
+            group = {{name: manager.put(data, name) for name, data in contents.items()}}
             manager.put_group("k.json", group)
         elif group := manager.get_group("k.json"):
-            # Triton reads a hit through this name.
-            Path = sys.modules["triton.compiler.compiler"].Path
             try:
-                return len(group) == 2 and all(Path(path).read_bytes() == content(key) for path in group.values())
+                kernel = triton.compiler.CompiledKernel(None, group, key)  # as Triton reads a hit
+                return (kernel.name, kernel.asm["hsaco"], kernel.asm["amdgcn"]) == (key, binary, content(key).decode())
             except FileNotFoundError:
                 if os.environ["TRITON_WINFIX"] == "0":
                     raise
@@ -55,14 +58,14 @@ WORKER = """
 PRUNER = """
     import time
     from triton_winfix.cache import upkeep, usage
-    usage.SPARED_SECONDS = 0.5
+    inject(usage, "SPARED_SECONDS", 0.5)
     while True:
         upkeep.prune(upkeep.Removal(), lambda _: None, max_size=100_000, older_than=None)
         time.sleep(0.3)
 """
 SWEEP = """
     from triton_winfix.cache import upkeep, usage
-    usage.SPARED_SECONDS = -1
+    inject(usage, "SPARED_SECONDS", -1)
     upkeep.prune(upkeep.Removal(), lambda _: None, max_size=0, older_than=None)
 """
 

@@ -9,12 +9,23 @@ import threading
 import time
 
 
+def inject(owner, name, value):
+    """Like `setattr`, but it fails if there is nothing of that name to replace. Returns what was there."""
+    original = getattr(owner, name)
+    setattr(owner, name, value)
+    return original
+
+
 @contextlib.contextmanager
 def held(path):
     """Open `path` with no sharing, as a virus scanner does."""
     import _winapi
+    import ctypes
 
-    handle = _winapi.CreateFile(str(path), _winapi.GENERIC_READ, 0, 0, _winapi.OPEN_EXISTING, 0, 0)
+    create_file = ctypes.WinDLL("kernel32", use_last_error=True).CreateFileW
+    handle = create_file(str(path), ctypes.c_ulong(_winapi.GENERIC_READ), 0, None, _winapi.OPEN_EXISTING, 0, None)
+    if handle == -1:
+        raise ctypes.WinError(ctypes.get_last_error())
     try:
         yield
     finally:

@@ -9,24 +9,38 @@ import threading
 
 import pytest
 
-from triton_winfix.patching import Patch
+from triton_winfix.patching import Patch, Status
 from triton_winfix.patching.registry import Registry
 
+SHAPES = """
+from triton_winfix.patching.wrappers import Seam
+import sys
+def greet(name): ...
+"""
 SOURCES = {
     "target": "def greet(name): return f'hello {name}'",
-    "copier": "from target import greet as renamed",
-    "shout": """
-def apply(seams):
-    import target
-    seams.wrap(target, "greet", lambda wrapped, _, args, kwargs: wrapped(*args, **kwargs).upper(), takes=("name",))
+    "copier": "from target import greet",
+    "program": "from target import greet",
+    "shout": SHAPES
+    + """
+def shout(call, name):
+    return call().upper()
+def apply(changes):
+    Seam(sys.modules["target"], greet).wrap(changes, shout)
 """,
-    "half": """
-def apply(seams):
-    import target
-    seams.wrap(target, "greet", lambda *_: "half applied")
-    seams.wrap(target, "greet", lambda *_: None, takes=("renamed_parameter",))
+    "half": SHAPES
+    + """
+def apply(changes):
+    def greet(name): ...
+    Seam(sys.modules["target"], greet).wrap(changes, lambda *_: "half applied")
+    def greet(renamed_parameter): ...
+    Seam(sys.modules["target"], greet).wrap(changes, lambda *_: None)
 """,
 }
+
+
+def new_registry(*patches):
+    return Registry(patches, packages=("target", "copier"))
 
 
 @pytest.fixture
@@ -35,7 +49,7 @@ def registry(tmp_path, monkeypatch):
         (tmp_path / f"{name}.py").write_text(source)
     monkeypatch.syspath_prepend(tmp_path)
     monkeypatch.setenv("TRITON_WINFIX_PORTABLE", "1")
-    registry = Registry(tuple(Patch(name, "target", name, portable=True) for name in ("half", "shout")))
+    registry = new_registry(*(Patch(name, "target", f"{name}:apply", portable=True) for name in ("half", "shout")))
     yield registry
     registry.deactivate()
     for name in SOURCES:
@@ -55,12 +69,12 @@ def test_every_order_patches_once_and_is_undone(registry, order):
     for step in order.split():
         importlib.import_module("copier") if step == "import" else getattr(registry, step)()
     target, copier = sys.modules["target"], sys.modules["copier"]
-    assert target.greet("x") == copier.renamed("x") == "HELLO X"
+    assert target.greet("x") == copier.greet("x") == "HELLO X"
     original = target.greet.__wrapped__
     assert not hasattr(original, "__wrapped__")
     assert "Reporting" not in repr((target.__loader__, target.__spec__))
     registry.deactivate()
-    assert target.greet is copier.renamed is original
+    assert target.greet is copier.greet is original
     assert (states(registry), sys.meta_path) == (["disabled", "disabled"], finders)
 
 
@@ -134,7 +148,66 @@ def test_threads_that_activate_deactivate_and_import_at_once(registry):
 def test_without_the_package_that_it_needs_a_patch_changes_nothing(registry):
     import target
 
-    needy = Registry((Patch("shout", "target", "shout", portable=True, needs="not_installed"),))
+    needy = new_registry(Patch("shout", "target", "shout:apply", portable=True, package="not_installed"))
     needy.activate()
     assert (states(needy), target.greet("you")) == (["not-needed"], "hello you")
     needy.deactivate()
+
+
+def test_the_programs_own_copy_is_left_alone(registry):
+    program = importlib.import_module("program")
+    registry.activate()
+    assert (program.greet("x"), sys.modules["target"].greet("x")) == ("hello x", "HELLO X")
+
+
+@pytest.mark.parametrize(("off", "reason"), [("", ""), ("first", "; without first, it is quieter")])
+def test_two_patches_share_one_wrapper_and_each_says_what_it_loses_without_the_other(
+    registry, monkeypatch, off, reason
+):
+    import target
+
+    monkeypatch.setenv("TRITON_WINFIX_DISABLE", off)
+    first = Patch("first", "target", "shout:apply", portable=True)
+    both = new_registry(
+        first, Patch("second", "target", "shout:apply", portable=True, without={"first": "it is quieter"})
+    )
+    both.activate()
+    assert both.status()[1] == Status("second", "applied", f"changed target.greet{reason}")
+    assert not hasattr(target.greet.__wrapped__, "__wrapped__")
+    both.deactivate()
+
+
+def test_a_patch_that_fails_is_logged_with_its_traceback(registry, caplog):
+    caplog.set_level("INFO", "triton_winfix")
+    registry.activate()
+    importlib.import_module("target")
+    assert "the patch half stands down" in caplog.text and "Traceback" in caplog.text
+
+
+def test_a_patch_whose_code_needs_a_module_that_another_thread_is_importing(machine):
+    """That module imports a target, as inductor does, and so its thread needs the registry's lock."""
+    sources = {
+        "first": "",
+        "second": "",
+        "slow": "import __main__\n__main__.begun.set()\n__main__.loading.wait()\nimport second",
+        "code_of_first": "import __main__\n__main__.loading.set()\nimport slow\napply = id",
+        "code_of_second": "apply = id",
+    }
+    machine.script("")
+    for name, source in sources.items():
+        (machine.scripts / f"{name}.py").write_text(source)
+    body = """
+        import faulthandler, threading, first
+        from triton_winfix.patching import Patch
+        from triton_winfix.patching.registry import Registry
+        faulthandler.dump_traceback_later(60, exit=True)
+        begun, loading = threading.Event(), threading.Event()
+        thread = threading.Thread(target=__import__, args=("slow",))
+        thread.start()
+        begun.wait()
+        registry = Registry([Patch(name, name, f"code_of_{name}:apply", portable=True) for name in ("first", "second")], ())
+        registry.activate()
+        thread.join()
+        print(*(patch.state for patch in registry.status()))
+    """
+    assert machine.shim(body, prelude="").ok().printed == ["applied applied"]

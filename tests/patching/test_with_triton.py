@@ -8,8 +8,8 @@ def test_the_import_loads_nothing_of_tritons_and_no_dependency(machine):
         import sys
         before = set(sys.modules)
         import triton_winfix
-        print(sorted(name for name in set(sys.modules) - before if not name.startswith(("triton_winfix", "__future__"))))
-        print({patch.state for patch in triton_winfix.status()} - {"not-needed"})
+        print(sorted(name for name in set(sys.modules) - before if not name.startswith(("triton_winfix", "__future__", "atexit"))))
+        print({patch.state for patch in triton_winfix.status() if patch.name != "exit-advice"} - {"not-needed"})
     """
     assert machine.shim(body, prelude="").ok().printed == ["[]", "{'waiting'}"]
 
@@ -47,12 +47,12 @@ def test_a_late_import_reaches_kernels_that_ran_and_deactivate_restores_everythi
             owners = [module for name, module in sys.modules.items() if name.split(".")[0] == "triton"]
             return {(id(owner), name): id(value) for owner in (*owners, FileCacheManager) for name, value in vars(owner).items()}
 
-        before, kept = snapshot(), [rig.add.compile]  # in a list, since a global would be rebound
+        before, kept = snapshot(), rig.add.compile
         import triton_winfix
-        assert rig.add.compile is triton.compile is not kept[0]
+        assert rig.add.compile is triton.compile is not kept
         assert pickle.loads(pickle.dumps(rig.add.compile)) is triton.compile
         triton_winfix.deactivate()
-        assert snapshot() == before and rig.add.compile is kept[0]
+        assert snapshot() == before and rig.add.compile is kept
         triton_winfix.activate()
         rig.launch(128)
     """
@@ -118,31 +118,73 @@ def test_a_remote_cache_fills_an_empty_local_one(machine):
 @pytest.mark.linux
 def test_off_windows_nothing_is_applied_unless_asked(machine):
     run = machine.shim(
-        "import sys\nrig.launch()\nprint('triton_winfix.patching.seams' in sys.modules)",
+        "import sys\nrig.launch()\nprint('triton_winfix.patching.wrappers' in sys.modules)",
         env={"TRITON_WINFIX_PORTABLE": None},
     )
     assert (set(run.launched().states.values()), run.printed) == ({"not-needed"}, ["False"])
 
 
-def test_without_triton_the_import_does_nothing(machine):
+def test_without_triton_the_import_wraps_nothing(machine):
     body = """
         import sys
         sys.modules["triton"] = None
         import triton_winfix
-        print(any(patch.state in ("applied", "failed") for patch in triton_winfix.status()))
+        print([patch.name for patch in triton_winfix.status() if patch.state in ("applied", "failed")])
     """
     run = machine.shim(body, prelude="").ok()
-    assert (run.printed, run.stderr) == (["False"], "")
+    assert (run.printed, run.stderr) == (["['exit-advice']"], "")
 
 
-@pytest.mark.parametrize("first", ["triton_winfix", "wrapt"])
-def test_the_programs_own_wrapt_is_left_alone(machine, first):
+def test_each_function_has_one_wrapper_with_its_own_signature(machine):
     body = """
-        print("wrapt" in sys.modules)
-        import pickle, wrapt
-        rig.triton.compiler.compile = wrapt.FunctionWrapper(rig.triton.compile, lambda f, _, a, k: print("seen") or f(*a, **k))
-        assert pickle.loads(pickle.dumps(rig.triton.compile)) is rig.triton.compile
+        import inspect, triton, wrapt
+        from triton.runtime.cache import FileCacheManager
+        def functions():
+            owners = [module for name, module in sys.modules.items() if name.split(".")[0] == "triton"]
+            owners += [FileCacheManager, triton.compiler.CompiledKernel, triton.backends.backends["nvidia"].compiler]
+            return {(id(owner), name): value for owner in owners for name, value in vars(owner).items()}
+        before = functions()
+        import triton_winfix
+        wrappers = {key: value for key, value in functions().items() if isinstance(value, wrapt.FunctionWrapper) and key in before}
+        assert all(value.__wrapped__ is before[key] for key, value in wrappers.items())
+        assert all(inspect.signature(value) == inspect.signature(before[key]) for key, value in wrappers.items())
+        print(sorted({name for _, name in wrappers} & {"compile", "put", "get_file", "get_group", "_build"}))
+    """
+    assert machine.shim(body, prelude="").ok().printed == ["['_build', 'compile', 'get_file', 'get_group', 'put']"]
+
+
+@pytest.mark.parametrize("target", ["triton", "triton.runtime.cache"])
+def test_the_import_beside_a_thread_that_is_importing_a_target(machine, target):
+    body = f"""
+        import faulthandler, threading, time
+        faulthandler.dump_traceback_later(120, exit=True)
+        thread = threading.Thread(target=__import__, args=("triton",))
+        thread.start()
+        while {target!r} not in sys.modules:
+            time.sleep(0.001)
+        import triton_winfix
+        thread.join()
+        import rig
         rig.launch()
     """
-    run = machine.shim(body, prelude=f"import {first}, triton_winfix, rig").launched()
-    assert (run.printed, "failed" in run.states.values()) == ([str(first == "wrapt"), "seen"], False)
+    states = machine.shim(body, prelude="").launched().states
+    assert ("failed" in states.values(), states["cache-files"]) == (False, "applied")
+
+
+def test_a_second_copy_takes_over(machine):
+    body = """
+        first = triton_winfix
+        for name in [name for name in sys.modules if name.startswith("triton_winfix")]:
+            del sys.modules[name]
+        import triton_winfix
+        rig.launch()
+        print({patch.reason for patch in first.status()}, hasattr(rig.triton.compile.__wrapped__, "__wrapped__"))
+    """
+    run = machine.shim(body).launched()
+    assert (run.printed, machine.counts()) == (["{'another copy of triton_winfix has taken over'} False"], {})
+
+
+def test_what_0_1_0_stored_is_a_hit(machine):
+    machine.released("rig.launch(); rig.tune()").launched()
+    run = machine.shim("rig.launch(); rig.tune()").launched()
+    assert (run.compiles, run.builds, run.launches, machine.counts()) == (0, 0, 2, {})

@@ -114,7 +114,7 @@ def test_what_is_not_proven_is_refused_with_the_cure(machine, embedded):
         from triton.runtime.build import compile_module_from_src
         from triton_winfix.toolchain import headers
         source = "#include <Python.h>\\nPyMODINIT_FUNC PyInit_more(void) { return (PyObject *)PyDict_New(); }"
-        for step in (lambda: compile_module_from_src(source, "more"), lambda: (setattr(headers, "PROVEN", ()), rig.launch())):
+        for step in (lambda: compile_module_from_src(source, "more"), lambda: (inject(headers, "PROVEN", ()), rig.launch())):
             try:
                 step()
             except Exception as error:

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import contextlib
 import os
 import sys
 from collections.abc import Callable
@@ -11,7 +10,7 @@ from _triton_winfix_startup import MARKER
 
 from .. import settings
 from ..fs import files
-from ..messages import command, our_command
+from ..shell import command, our_command
 from ..toolchain import programs
 from . import sitecustomize
 
@@ -61,7 +60,7 @@ def disable() -> list[str]:
     """Returns the files that were changed."""
     changed = []
     try:
-        with contextlib.suppress(FileNotFoundError):
+        if os.path.lexists(marker_path()):
             os.remove(marker_path())
             changed.append(marker_path())
         changed += [path for path in sitecustomize.candidates() if sitecustomize.remove_block(path)]

@@ -8,6 +8,8 @@ from typing import Any
 import triton
 import triton.language as tl
 
+from ..logs import could_not
+
 BLOCK_SIZE = 256
 SIZES = (1024, 1000)  # the second is no multiple of the block, so the mask matters
 
@@ -51,7 +53,8 @@ def gpu() -> tuple[str, str] | None:
     """The device that torch can use, and its name."""
     try:
         import torch
-    except ImportError:
+    except ImportError as error:
+        could_not("import torch", error)
         return None
     for device in ("cuda", "xpu"):
         if hasattr(torch, device) and getattr(torch, device).is_available():

@@ -10,7 +10,7 @@ from collections.abc import Callable
 from typing import Any
 
 from .. import settings
-from ..fs.folders import scratch_folder
+from ..fs.folders import ScratchFolder
 from ..toolchain import programs
 
 SIDES = ("stock", "patched")
@@ -37,7 +37,7 @@ def measure(rounds: int, step: Callable[[str], None]) -> dict[str, Any]:
             if side in errors:
                 continue
             try:
-                with scratch_folder() as cache:
+                with ScratchFolder() as cache:
                     runs = [_work(side, mode, TRITON_CACHE_DIR=cache) for _ in range(2 if index else 1)]
                 if not index and not machine["gpu"] and machine["torch"]:
                     runs.append(_work(side, "interpret", TRITON_INTERPRET="1"))

@@ -23,7 +23,7 @@ def main(mode: str) -> dict[str, Any]:
     import triton_winfix
     from triton_winfix.bench import masked_add
 
-    if any(patch.state == "applied" for patch in triton_winfix.status()) != patched:
+    if any(patch.state == "applied" for patch in triton_winfix.status() if patch.name != "exit-advice") != patched:
         raise RuntimeError("no patch was applied" if patched else "the stock side is patched")
     result["triton"] = sys.modules["triton"].__version__
     if mode == "interpret":

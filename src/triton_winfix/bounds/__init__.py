@@ -6,7 +6,7 @@ import threading
 from collections.abc import Iterator
 from contextlib import contextmanager
 
-from ..messages import log
+from ..logs import log
 from . import launches
 from .report import OutOfBoundsError, Report
 

@@ -6,18 +6,19 @@ from collections.abc import Callable
 from functools import partial
 from typing import Any
 
+from ..logs import attempting
+
 
 def as_jit_launch(tuner: Any, args: Any, kwargs: Any) -> Callable[[], Any] | None:
     """The same launch as `tuner.run(*args, **kwargs)`, or None where this torch is not shaped as we expect."""
-    try:
+    with attempting("launch a kernel of inductor's from its source", Exception):
         kernel = tuner.fn if tuner.fn.fn else tuner._reload_kernel().fn  # a cached one comes without its function
         config = tuner.launchers[0].config if tuner.launchers else tuner.configs[0]
         values, grid = tuner._interpret_args_grid(args, config)
         named = {name: value for name, value in {**config.kwargs, **kwargs}.items() if name in kernel.arg_names}
         named.update(zip([name for name in kernel.arg_names if name not in named], values, strict=True))
         return partial(kernel[grid], **named, **_compile_options(tuner, config))
-    except Exception:
-        return None
+    return None
 
 
 def _compile_options(tuner: Any, config: Any) -> dict[str, Any]:

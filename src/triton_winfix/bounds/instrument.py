@@ -15,8 +15,9 @@ import triton
 import triton.language as tl
 from triton.language.semantic import TritonSemantic
 
-from ..patches.layout import During
-from ..patching.seams import Seams
+from ..patching.changes import Changes
+from ..patching.scope import During
+from ..patching.wrappers import intercept
 from . import device_code, origins
 from .report import Site
 
@@ -50,10 +51,10 @@ def _planned() -> Plan:
     return plan.value
 
 
-def install(seams: Seams) -> None:
+def install(changes: Changes) -> None:
     def wrap(name: str, wrapper: Callable[..., Any]) -> None:
         if hasattr(TritonSemantic, name):
-            seams.wrap(TritonSemantic, name, partial(_when_planned, wrapper))
+            intercept(changes, TritonSemantic, name, partial(_when_planned, wrapper))
 
     wrap("load", partial(_masked_access, "load"))
     wrap("store", partial(_masked_access, "store"))
@@ -69,10 +70,11 @@ def install(seams: Seams) -> None:
     wrap("cat", partial(_mixture, ("lhs", "rhs")))
     for name in [name for name in vars(TritonSemantic) if name.startswith("descriptor_")]:
         wrap(name, _descriptor)
-    seams.when_imported(
-        "triton.compiler.code_generator", lambda module: seams.wrap(module.CodeGenerator, "__init__", _generator)
+    changes.when_imported(
+        "triton.compiler.code_generator",
+        lambda module: intercept(changes, module.CodeGenerator, "__init__", _generator),
     )
-    seams.when_imported("triton.runtime.interpreter", partial(_install_in_interpreter, seams))
+    changes.when_imported("triton.runtime.interpreter", partial(_install_in_interpreter, changes))
 
 
 def _when_planned(wrapper: Callable[..., Any], wrapped: Any, semantic: Any, args: Any, kwargs: Any) -> Any:
@@ -100,7 +102,7 @@ def _generator(wrapped: Any, generator: Any, args: Any, kwargs: Any) -> None:
             plan.value.instrumented = True
 
 
-def _install_in_interpreter(seams: Seams, interpreter: Any) -> None:
+def _install_in_interpreter(changes: Changes, interpreter: Any) -> None:
     def to_tensor(wrapped: Any, _: Any, args: Any, kwargs: Any) -> Any:
         result = wrapped(*args, **kwargs)
         if plan.value and (name := plan.value.names.get(id(args[0]))) and origins.is_plain_pointer(result):
@@ -113,8 +115,8 @@ def _install_in_interpreter(seams: Seams, interpreter: Any) -> None:
             plan.value.prepare({**dict(zip(executor.arg_names, host_args, strict=False)), **host_kwargs})
         return host_args, host_kwargs
 
-    seams.wrap(interpreter, "_implicit_cvt", to_tensor)
-    seams.wrap(interpreter.GridExecutor, "_init_args_hst", to_host)
+    intercept(changes, interpreter, "_implicit_cvt", to_tensor)
+    intercept(changes, interpreter.GridExecutor, "_init_args_hst", to_host)
 
 
 def _offset(wrapped: Any, semantic: Any, given: Given) -> Any:

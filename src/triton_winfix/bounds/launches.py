@@ -9,8 +9,10 @@ import threading
 from collections.abc import Callable
 from typing import Any
 
-from ..messages import explained, warn_once
-from ..patching.seams import Seams
+from ..errors import explained
+from ..logs import attempting, warn_once
+from ..patching.changes import Changes
+from ..patching.wrappers import intercept
 from . import inductor, report
 from .arguments import Argument, describe
 
@@ -20,32 +22,32 @@ _FAULTS = ("illegal memory access", "misaligned address", "illegal instruction",
 class Checker:
     def __init__(self) -> None:
         self.report = report.Report()
-        self._seams = Seams()
+        self._changes = Changes()
         self._one_launch = threading.RLock()  # the launches of all threads share a table
         self._twins: Any = None
         self._tuners: set[int] = set()
-        self._seams.when_imported("triton", self._install)
-        self._seams.when_imported("triton.runtime.interpreter", self._install_in_interpreter)
-        self._seams.when_imported("torch._inductor.runtime.triton_heuristics", self._install_in_inductor)
+        self._changes.when_imported("triton", self._install)
+        self._changes.when_imported("triton.runtime.interpreter", self._install_in_interpreter)
+        self._changes.when_imported("torch._inductor.runtime.triton_heuristics", self._install_in_inductor)
 
     def close(self) -> None:
         with self._one_launch:
-            self._seams.undo()
+            self._changes.undo()
 
     def _install(self, triton: Any) -> None:
-        self._seams.wrap(triton.JITFunction, "run", self._jit_run)
-        self._seams.wrap(triton.runtime.Autotuner, "run", self._autotuner_run)
-        self._seams.wrap(triton.compiler.CompiledKernel, "__getitem__", self._compiled_runner)
+        intercept(self._changes, triton.JITFunction, "run", self._jit_run)
+        intercept(self._changes, triton.runtime.Autotuner, "run", self._autotuner_run)
+        intercept(self._changes, triton.compiler.CompiledKernel, "__getitem__", self._compiled_runner)
         if hasattr(importlib.import_module("triton.language.semantic"), "TritonSemantic"):
             from .twins import Twins
 
-            self._twins = Twins(self._seams)
+            self._twins = Twins(self._changes)
 
     def _install_in_interpreter(self, interpreter: Any) -> None:
-        self._seams.wrap(interpreter.GridExecutor, "__call__", self._interpret)
+        intercept(self._changes, interpreter.GridExecutor, "__call__", self._interpret)
 
     def _install_in_inductor(self, heuristics: Any) -> None:
-        self._seams.wrap(heuristics.CachingAutotuner, "run", self._inductor_run)
+        intercept(self._changes, heuristics.CachingAutotuner, "run", self._inductor_run)
 
     def _jit_run(self, wrapped: Any, kernel: Any, args: Any, kwargs: Any) -> Any:
         if kwargs.get("warmup") or (self._twins and self._twins.is_twin(kernel)):
@@ -75,7 +77,7 @@ class Checker:
         runner = wrapped(*args, **kwargs)
 
         def run(*values: Any, **options: Any) -> Any:
-            if not self._seams.live:
+            if not self._changes.live:
                 return runner(*values, **options)
             named = {f"argument {index}": value for index, value in enumerate(values)}
             return self._unchecked(
@@ -87,8 +89,8 @@ class Checker:
     def _autotuner_run(self, wrapped: Any, tuner: Any, args: Any, kwargs: Any) -> Any:
         if id(tuner) not in self._tuners:  # what is fastest with checks on must not be remembered
             self._tuners.add(id(tuner))
-            self._seams.set(tuner, "cache", dict(tuner.cache))
-            self._seams.set(tuner, "cache_results", False)
+            self._changes.set(tuner, "cache", dict(tuner.cache))
+            self._changes.set(tuner, "cache_results", False)
         return wrapped(*args, **kwargs)
 
     def _inductor_run(self, wrapped: Any, tuner: Any, args: Any, kwargs: Any) -> Any:
@@ -143,7 +145,7 @@ def _on_fault(explanation: Callable[[], str]) -> Any:
 
 
 def _evaluated(grid: Any, values: dict[str, Any]) -> Any:
-    with contextlib.suppress(Exception):
+    with attempting("evaluate the grid", Exception):
         return grid(values)
     return grid
 

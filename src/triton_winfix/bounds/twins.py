@@ -14,21 +14,22 @@ from typing import Any
 import triton
 from triton.runtime.cache import FileCacheManager
 
-from ..fs.folders import scratch_folder
-from ..patching.seams import Seams
+from ..fs.folders import ScratchFolder
+from ..patching.changes import Changes
+from ..patching.wrappers import intercept
 from . import device_code, instrument, report
 from .arguments import Argument, describe, flattened
 
 
 class Twins:
-    def __init__(self, seams: Seams) -> None:
+    def __init__(self, changes: Changes) -> None:
         self._twins: dict[tuple[int, Hashable], Any] = {}
         self._tables: dict[str, Any] = {}  # by device
         self._sites: list[report.Site] = []
         self._notes: dict[tuple[int, str], list[str]] = {}  # what each binary leaves unchecked
-        instrument.install(seams)
-        seams.wrap(sys.modules["triton.compiler.compiler"], "get_cache_manager", self._cache_manager)
-        seams.on_undo(self._twins.clear)
+        instrument.install(changes)
+        intercept(changes, sys.modules["triton.compiler.compiler"], "get_cache_manager", self._cache_manager)
+        changes.on_undo(self._twins.clear)
 
     @staticmethod
     def is_twin(kernel: Any) -> bool:
@@ -93,7 +94,7 @@ class Twins:
         if not instrument.plan.value:
             return wrapped(*args, **kwargs)
         # A key that is an absolute path takes the place of the cache's root.
-        return FileCacheManager(os.path.join(self._compiling.enter_context(scratch_folder()), "checked"))
+        return FileCacheManager(os.path.join(self._compiling.enter_context(ScratchFolder()), "checked"))
 
     def _table(self, device: str) -> Any:
         import torch

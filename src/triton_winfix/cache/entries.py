@@ -1,4 +1,4 @@
-"""Reads a cache entry only if it is whole, and gives checksums to the entries that we write.
+"""The formats of a cache entry: whether one is whole, and the checksums of those that we write.
 
 A kernel is a group of files, listed by a group file that is written last. Its checksums go in that file, under a key
 that stock Triton does not read. A helper module or an autotune result stands alone, with its checksum beside it.
@@ -7,13 +7,14 @@ Either way the record is {"version": 1, "sha256": {file name: digest}}.
 
 from __future__ import annotations
 
-import contextlib
 import hashlib
 import json
 import os
 from typing import Any, NamedTuple
 
 from ..fs import files
+from ..fs.paths import extended
+from ..logs import attempting
 from . import structure
 
 GROUP_PREFIX = "__grp__"
@@ -25,138 +26,163 @@ class Damaged(Exception):
     """The entry exists, but must not be used."""
 
 
-class Group(NamedTuple):
-    paths: dict[str, str]  # by the child's name, as Triton wants them
-    contents: dict[str, bytes]  # by path
+class Record(NamedTuple):
+    checksums: dict[str, str]
+    built_for: str | None = None  # of a helper: the Python whose headers our toolchain has made sure of
+
+
+def is_group(name: str) -> bool:
+    return os.path.basename(name).startswith(GROUP_PREFIX)
 
 
 def stands_alone(name: str) -> bool:
     return name.endswith((*files.LIBRARY_SUFFIXES, structure.AUTOTUNE_SUFFIX))
 
 
-def read_group(path: str) -> Group | None:
-    """The files of the group at `path`, checked. None if there is no such group."""
-    if (data := _read(path)) is None:
+def read_group(path: str) -> dict[str, str] | None:
+    """The paths of the group's files by their names, once each is checked. None if there is no such group."""
+    data = _read(path)
+    if data is None:
         return None
     document = _parse_group(path, data)
-    paths, checksums = _child_paths(path, document), _checksums(document.get(_RECORD_KEY))
-    if checksums is not None and checksums.keys() != paths.keys():
-        raise Damaged(f"{path} does not list the files that were written")
-    contents = {}
-    for name, child in paths.items():
-        if (content := _read(child)) is None:
+    children = _child_paths(path, document)
+    record = _parse_record(document.get(_RECORD_KEY))
+    for name, child in children.items():
+        if not _is_beside(child, path):  # not the cache's file, so not ours to judge
+            if not os.path.exists(extended(child)):
+                raise Damaged(f"{child} is missing")
+        elif record and name not in record.checksums:
+            raise Damaged(f"{path} does not list the files that were written")
+        elif not _check(child, record.checksums[name] if record else None):
             raise Damaged(f"{child} is missing")
-        _check(child, content, checksums and checksums[name])
-        contents[child] = content
-    return Group(paths, contents)
+    if record and record.checksums.keys() - children.keys():
+        raise Damaged(f"{path} does not list the files that were written")
+    return children
 
 
-def seal_group(path: str, text: str) -> tuple[str, dict[str, bytes]]:
-    """The group file `text` with the checksums of its files added, and those files' contents by path."""
-    try:
+def seal_group(path: str, text: str) -> str:
+    """The group file `text`, with the checksums of its files added. Without them it is judged like one of stock's."""
+    with attempting(f"add checksums to {path}", Damaged, OSError):
         document = _parse_group(path, text.encode())
-        paths = _child_paths(path, document)
-        contents = {child: files.read(child) for child in paths.values()}
-    except (Damaged, OSError):
-        return text, {}  # it goes in as stock would write it, and the next reader judges it
-    document[_RECORD_KEY] = _record({name: contents[child] for name, child in paths.items()})
-    return json.dumps(document), contents
+        children = _child_paths(path, document)
+        checksums = {name: _digest(files.read(child)) for name, child in children.items() if _is_beside(child, path)}
+        return json.dumps({**document, _RECORD_KEY: {"version": _VERSION, "sha256": checksums}})
+    return text
 
 
-def read_single(path: str) -> bytes | None:
-    """The file at `path`, checked. None if there is no such file."""
-    if (data := _read(path)) is not None:
-        _check(path, data, checksum_beside(path))
-    return data
+def check_single(path: str) -> bool:
+    """Whether there is a file at `path`. Raises Damaged if it is not whole."""
+    return _check(path, _checksum_beside(path))
 
 
-def seal_single(path: str) -> None:
-    """Without its checksum the file is judged like one of stock's, so a failure here is no error."""
-    with contextlib.suppress(OSError):
-        record = _record({os.path.basename(path): files.read(path)})
-        files.write_atomic(path + CHECKSUM_SUFFIX, json.dumps(record).encode())
+def seal_single(path: str, written: object, built_for: str | None = None) -> None:
+    """Write the checksum of the file at `path` beside it. Without one it is judged like one of stock's."""
+    with attempting(f"write the checksum of {path}", OSError):
+        found = files.read(path)
+        record = {"version": _VERSION, "sha256": {os.path.basename(path): _digest(found)}}
+        if built_for and found == written:  # another writer's copy may have stayed
+            record["built_for"] = built_for
+        data = json.dumps(record).encode()
+        files.write_atomic(path + CHECKSUM_SUFFIX, data, give_up=lambda: files.peek(path + CHECKSUM_SUFFIX) == data)
 
 
-def checksum_beside(path: str) -> str | None:
-    """None unless we wrote the file at `path`."""
-    try:
-        record = structure.parse_json(files.read(path + CHECKSUM_SUFFIX, structure.LARGEST_JSON))
-    except (OSError, ValueError):
-        return None
-    return (_checksums(record) or {}).get(os.path.basename(path))
+def was_built_for(path: str, data: bytes) -> str | None:
+    """The Python that our toolchain built the helper `data` for, if the record beside `path` says so."""
+    record = _record_beside(path)
+    if record and record.checksums.get(os.path.basename(path)) == _digest(data):
+        return record.built_for
+    return None
 
 
 def is_good_copy(path: str, data: bytes) -> bool:
     """Whether `data`, which another writer of the same key put at `path`, serves as well as ours would."""
-    folder, name = os.path.split(path)
-    if name.startswith(GROUP_PREFIX):
-        with contextlib.suppress(Damaged):
+    if is_group(path):
+        with attempting(f"keep {path}", Damaged):
             return read_group(path) is not None
         return False
-    if stands_alone(name):
-        checksum = checksum_beside(path)
-    elif structure.is_known(name):
-        checksum = _checksum_in_group(os.path.join(folder, f"{GROUP_PREFIX}{os.path.splitext(name)[0]}.json"), name)
-    else:
-        return False
-    return _matches(name, data, checksum)
+    if stands_alone(path):
+        return _matches(path, data, _checksum_beside(path))
+    return structure.is_known(path) and _matches(path, data, _checksum_in_group(path))
 
 
-def _checksum_in_group(path: str, name: str) -> str | None:
-    with contextlib.suppress(Damaged):
-        if (data := _read(path)) is not None:
-            return (_checksums(_parse_group(path, data).get(_RECORD_KEY)) or {}).get(name)
-    return None
+def _check(path: str, checksum: str | None) -> bool:
+    """Whether there is a file at `path`. Raises Damaged if it is not whole."""
+    data = _read(path)
+    if data is not None and not _matches(path, data, checksum):
+        raise Damaged(f"{path} {'has changed since it was written' if checksum else 'is cut short or overwritten'}")
+    return data is not None
 
 
 def _read(path: str) -> bytes | None:
     try:
-        return files.read(path, structure.size_limit(path))
-    except (FileNotFoundError, NotADirectoryError):
-        return None
+        with attempting(f"find {path}", FileNotFoundError, NotADirectoryError):
+            return files.read(path, structure.size_limit(path))
     except (OSError, ValueError) as error:
         raise Damaged(f"{path} cannot be read: {error}") from error
+    return None
 
 
-def _check(path: str, data: bytes, checksum: Any) -> None:
-    if not _matches(path, data, checksum):
-        raise Damaged(f"{path} {'has changed since it was written' if checksum else 'is cut short or overwritten'}")
+def _matches(name: str, data: bytes, checksum: str | None) -> bool:
+    return _digest(data) == checksum if checksum else structure.is_intact(name, data)
 
 
-def _matches(name: str, data: bytes, checksum: Any) -> bool:
-    return bool(hashlib.sha256(data).hexdigest() == checksum) if checksum else structure.is_intact(name, data)
+def _digest(data: bytes) -> str:
+    return hashlib.sha256(data).hexdigest()
+
+
+def _checksum_beside(path: str) -> str | None:
+    record = _record_beside(path)
+    return record.checksums.get(os.path.basename(path)) if record else None
+
+
+def _record_beside(path: str) -> Record | None:
+    with attempting(f"read the checksum of {path}", OSError, ValueError):
+        return _parse_record(structure.parse_json(files.read(path + CHECKSUM_SUFFIX, structure.LARGEST_JSON)))
+    return None
+
+
+def _checksum_in_group(path: str) -> str | None:
+    folder, name = os.path.split(path)
+    group = os.path.join(folder, f"{GROUP_PREFIX}{os.path.splitext(name)[0]}.json")
+    with attempting(f"read the checksum of {path}", Damaged):
+        record = _parse_record(_parse_group(group, _read(group) or b"").get(_RECORD_KEY))
+        return record.checksums.get(name) if record else None
+    return None
+
+
+def _parse_record(record: object) -> Record | None:
+    """A record that we cannot read, such as a later release's, counts as none."""
+    if isinstance(record, dict) and record.get("version") == _VERSION and isinstance(record.get("sha256"), dict):
+        return Record(record["sha256"], record.get("built_for"))
+    return None
 
 
 def _parse_group(path: str, data: bytes) -> dict[str, Any]:
-    try:
-        document = structure.parse_json(data)
-        children = document["child_paths"]
-        if isinstance(children, list):  # Triton 2.1 lists bare names
-            children = dict(zip(children, children, strict=True))
-        if all(isinstance(child, str) for child in children.values()):
-            return document  # type: ignore[no-any-return]
-    except (ValueError, TypeError, KeyError, AttributeError):
-        pass
+    with attempting(f"parse {path}", ValueError, TypeError, KeyError, AttributeError):
+        document: dict[str, Any] = structure.parse_json(data)
+        if all(isinstance(child, str) for child in _recorded_paths(document).values()):
+            return document
     raise Damaged(f"{path} is not a group file")
+
+
+def _recorded_paths(document: dict[str, Any]) -> dict[str, str]:
+    children: dict[str, str] | list[str] = document["child_paths"]
+    if isinstance(children, list):  # Triton 2.1 lists bare names
+        return {name: name for name in children}
+    return children
 
 
 def _child_paths(group_path: str, document: dict[str, Any]) -> dict[str, str]:
     """Triton records absolute paths. Those that were beside the group file still are, wherever the cache is now."""
     folder = os.path.dirname(group_path)
-    key, children = os.path.basename(folder), document["child_paths"]
-
-    def locate(recorded: str) -> str:
-        *parents, name = recorded.replace("\\", "/").split("/")
-        return os.path.join(folder, name) if parents[-1:] in ([], [key]) else recorded
-
-    return {name: locate(children[name] if isinstance(children, dict) else name) for name in children}
-
-
-def _record(contents: dict[str, bytes]) -> dict[str, Any]:
-    return {"version": _VERSION, "sha256": {name: hashlib.sha256(data).hexdigest() for name, data in contents.items()}}
+    key = os.path.basename(folder)
+    children = {}
+    for name, recorded in _recorded_paths(document).items():
+        *parents, file_name = recorded.replace("\\", "/").split("/")
+        was_beside = parents[-1:] == [key] or isinstance(document["child_paths"], list)
+        children[name] = os.path.join(folder, file_name) if was_beside else recorded
+    return children
 
 
-def _checksums(record: Any) -> dict[str, Any] | None:
-    """A record that we cannot read, such as a later release's, counts as none."""
-    readable = isinstance(record, dict) and record.get("version") == _VERSION and isinstance(record.get("sha256"), dict)
-    return record["sha256"] if readable else None
+def _is_beside(child: str, group_path: str) -> bool:
+    return os.path.dirname(child) == os.path.dirname(group_path)

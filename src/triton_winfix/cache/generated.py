@@ -12,6 +12,7 @@ import re
 import warnings
 
 from ..fs import files
+from ..logs import attempting
 from . import places, structure, usage
 
 BEST_CONFIG = ".best_config"
@@ -19,17 +20,16 @@ BEST_CONFIG = ".best_config"
 _KEYED_NAME = re.compile(r"[a-z][a-z2-7]{51}(\.[\w.-]+)?|[0-9a-f]{64}(\.best_config)?")
 
 
-def is_in_cache(path: object) -> bool:
-    """Whether `path` is a file that inductor's cache keeps under a key. torch sends users' paths the same way."""
+def in_cache(path: object) -> str | None:
+    """`path` as text, if it is a file that inductor's cache keeps under a key. Any other path gives None."""
     if isinstance(path, os.PathLike):
         path = os.fspath(path)
     if not isinstance(path, str):
-        return False
+        return None
     root = os.path.join(os.path.normcase(os.path.abspath(places.inductor_root())), "")
     absolute = os.path.normcase(os.path.abspath(path))
-    if not absolute.startswith(root):
-        return False
-    return any(_KEYED_NAME.fullmatch(name) for name in absolute.removeprefix(root).split(os.sep))
+    names = absolute.removeprefix(root).split(os.sep)
+    return path if absolute.startswith(root) and any(map(_KEYED_NAME.fullmatch, names)) else None
 
 
 def is_disposable(name: str) -> bool:
@@ -58,7 +58,7 @@ def encode(content: str | bytes, *, utf_8: bool = False) -> bytes:
 
 
 def read_module(path: str, written: str | None) -> str:
-    """The text of a generated module, which is in the locale's encoding or in UTF-8. `written` is its text, if known."""
+    """The text of a generated module, from the locale's encoding or from UTF-8. `written` is its text, if known."""
     data = files.read(path)
     is_utf_8 = data.decode(errors="replace").encode() == data
     if written is not None and data == encode(written):
@@ -74,7 +74,7 @@ def read_module(path: str, written: str | None) -> str:
 
 
 def is_intact(name: str, data: bytes) -> bool:
-    try:
+    with attempting(f"parse {name}", ValueError, TypeError, KeyError, SyntaxError, RecursionError):
         if name.endswith(BEST_CONFIG):
             config = structure.parse_json(data)
             return isinstance(config["configs_hash"], str) and isinstance(config["num_warps"], int)
@@ -83,13 +83,16 @@ def is_intact(name: str, data: bytes) -> bool:
         if name.endswith(".py"):
             with warnings.catch_warnings():
                 warnings.simplefilter("ignore")
-                return bool(ast.parse(data.decode(errors="replace")).body)
-    except (ValueError, TypeError, KeyError, SyntaxError, RecursionError):
-        return False
-    return structure.is_intact(name, data) if structure.is_known(name) else not data or any(data)
+                return bool(ast.parse(data.decode("utf-8-sig", "replace")).body)
+        if structure.is_known(name):
+            return structure.is_intact(name, data)
+        return not data or any(data)
+    return False
 
 
 def is_damaged_copy(name: str, found: bytes, expected: bytes) -> bool:
-    """People edit generated code by hand to debug it, so text that merely differs is left alone."""
+    """Whether `found` is `expected` cut short or spoilt. People edit generated code to debug it, which is no damage."""
     found, expected = (data.replace(b"\r", b"").strip() for data in (found, expected))
-    return found != expected and (expected.startswith(found) or b"\0" in found or not is_intact(name, found))
+    if found == expected:
+        return False
+    return expected.startswith(found) or b"\0" in found or not is_intact(name, found)

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import contextlib
 import os
 import re
 import stat
@@ -13,7 +12,8 @@ from typing import NamedTuple
 from ..fs import files
 from ..fs.folders import SCRATCH_PREFIX, private_path
 from ..fs.paths import extended
-from . import entries, generated, places, structure
+from ..logs import attempting
+from . import entries, generated, memos, places, structure
 
 _TRITON_KEY = re.compile(r"[0-9a-f]{32}|[0-9a-f]{64}|[A-Z2-7]{52}|[\w-]{43}")
 _TEMP = re.compile(r"tmp\.(winfix_|pid_)[\w-]+|.+\.tmp\.pid_[\w-]+|\.\d+\.\d+\.tmp")
@@ -62,6 +62,13 @@ def scratch_folders() -> Iterator[Entry]:
         for name, info in _folders(parent):
             if name.startswith(SCRATCH_PREFIX):
                 yield _leftover(parent, name, info)
+
+
+def memo_files() -> Iterator[Entry]:
+    """Those of every release."""
+    for name, info in _children(memos.folder()):
+        if memos.FILE_NAME.fullmatch(name) or _TEMP.fullmatch(name):
+            yield _leftover(memos.folder(), name, info)
 
 
 def _triton(root: str) -> Iterator[Entry]:
@@ -156,11 +163,9 @@ def _folders(parent: str) -> Iterator[tuple[str, os.stat_result]]:
 
 def _children(parent: str) -> Iterator[tuple[str, os.stat_result]]:
     """Never a link or a junction. What vanishes meanwhile is left out."""
-    with contextlib.suppress(OSError, ValueError), os.scandir(extended(parent)) as listing:
+    with attempting(f"list {parent}", OSError, ValueError), os.scandir(extended(parent)) as listing:
         for child in listing:
-            try:
+            with attempting(f"find {child.name}", OSError):
                 info = child.stat(follow_symlinks=False)
-            except OSError:
-                continue
-            if not files.is_link(info):
-                yield child.name, info
+                if not files.is_link(info):
+                    yield child.name, info

@@ -1,33 +1,44 @@
 """Values that are slow to compute, remembered with the state of every file that went into them.
 
-A memo is a line with the SHA-256 of the rest, then {"version": 1, "value", "files": {path: stamp}, "folders":
+A memo is a line with the SHA-256 of the rest, then {"version": 2, "value", "files": {path: stamp}, "folders":
 {path: names}}. It is private to one user, machine and environment. On any doubt there is no memo.
 """
 
 from __future__ import annotations
 
-import contextlib
 import hashlib
 import json
 import os
+import re
 import sys
+import time
 from collections.abc import Iterable
 from typing import Any
 
 from ..fs import files
-from ..fs.folders import private_folder
+from ..fs.folders import private_folder, private_path
 from ..fs.stamps import stamp
+from ..logs import attempting
 
-_VERSION, _LIMIT = 1, 2**20
+# Version 1 was computed inside the user's program, and may hold what a mock returned.
+_VERSION = 2
+_LIMIT = 2**20
+FILE_NAME = re.compile(r"[0-9a-f]{24}")
 # A clock ticks coarsely, so a file that has just changed could change again and keep its stamp.
 SETTLING_SECONDS = 2
 
 
+def folder() -> str:
+    return private_path("memos")
+
+
 def recall(name: str) -> Any:
-    """None unless every input is as it was."""
-    with contextlib.suppress(OSError, ValueError, KeyError, TypeError):
+    """The value of the memo `name`. None unless every input is as it was."""
+    with attempting(f"recall {name}", OSError, ValueError, KeyError, TypeError):
         digest, _, body = files.read(_path(name), _LIMIT).partition(b"\n")
-        memo = json.loads(body) if digest == _digest(body) else {}
+        if digest != _digest(body):
+            raise ValueError("its checksum is wrong")
+        memo = json.loads(body)
         if (
             memo["version"] == _VERSION
             and all(stamp(path) == was for path, was in memo["files"].items())
@@ -37,24 +48,54 @@ def recall(name: str) -> Any:
     return None
 
 
-def remember(name: str, value: Any, started: float, inputs: Iterable[str], folders: Iterable[str] = ()) -> None:
-    """`value` was computed from the files `inputs`, found by listing `folders`, beginning at the time `started`."""
-    with contextlib.suppress(OSError):
+def remember(name: str, value: object, started: float, inputs: Iterable[str], folders: Iterable[str] = ()) -> bool:
+    """Store `value`, which was computed from the files `inputs`, found by listing `folders`, from the time `started`.
+
+    Returns False if it cannot be stored, or if an input may have changed meanwhile.
+    """
+    with attempting(f"remember {name}", OSError):
         stamps = {path: stamp(path) for path in inputs}
         listings = {path: _listing(path) for path in folders}
-        settled = all(each[-1] < (started - SETTLING_SECONDS) * 1e9 for each in stamps.values())
+        if any(each[-1] >= (started - SETTLING_SECONDS) * 1e9 for each in stamps.values()):
+            return False
         # A module that appeared meanwhile would be listed, but is not in the value.
-        listed = (os.path.join(folder, name) for folder, names in listings.items() for name in names)
-        if settled and all(os.stat(path).st_ctime < started for path in listed if path.endswith(".py")):
-            body = json.dumps({"version": _VERSION, "value": value, "files": stamps, "folders": listings}).encode()
-            files.write_atomic(_path(name), _digest(body) + b"\n" + body)
+        listed = (os.path.join(parent, child) for parent, children in listings.items() for child in children)
+        if any(os.stat(path).st_ctime >= started for path in listed if path.endswith(".py")):
+            return False
+        body = json.dumps({"version": _VERSION, "value": value, "files": stamps, "folders": listings}).encode()
+        private_folder("memos")
+        return files.write_atomic(_path(name), _digest(body) + b"\n" + body)
+    return False
 
 
-def _listing(folder: str) -> list[str]:
-    """A subfolder counts once it is a package."""
-    with os.scandir(folder) as children:
-        names = [os.path.join(each.name, "__init__.py") if each.is_dir() else each.name for each in children]
-    return sorted(name for name in names if os.sep not in name or os.path.isfile(os.path.join(folder, name)))
+def forget(name: str) -> None:
+    with attempting(f"forget {name}", OSError):
+        files.remove(_path(name))
+
+
+def start_attempt(name: str, main_input: str) -> bool:
+    """Whether it is worth computing the memo `name`. Unless `end_attempt` follows, it is not again for a day."""
+    now = time.time()
+    last = recall(f"attempt at {name}")
+    if last is not None and 0 <= now - last < 86400:
+        return False
+    return remember(f"attempt at {name}", now, now, [main_input])
+
+
+def end_attempt(name: str) -> None:
+    forget(f"attempt at {name}")
+
+
+def _listing(parent: str) -> list[str]:
+    """The names of the files in `parent`, and of the subfolders that are packages."""
+    names = []
+    with os.scandir(parent) as children:
+        for child in children:
+            if not child.is_dir():
+                names.append(child.name)
+            elif os.path.isfile(os.path.join(child.path, "__init__.py")):
+                names.append(os.path.join(child.name, "__init__.py"))
+    return sorted(names)
 
 
 def _path(name: str) -> str:
@@ -62,7 +103,7 @@ def _path(name: str) -> str:
         machine = os.environ.get("COMPUTERNAME", "")
     else:
         machine = os.uname().nodename
-    identity = repr((name, machine, sys.executable, sys.version)).encode()
+    identity = repr((_VERSION, name, machine, sys.executable, sys.version)).encode()
     return os.path.join(private_folder(), "memos", _digest(identity)[:24].decode())
 
 

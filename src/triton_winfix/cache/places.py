@@ -2,13 +2,15 @@
 
 from __future__ import annotations
 
+import getpass
 import hashlib
 import os
 import re
+import tempfile
 
 from ..fs import paths
 from ..fs.folders import private_path
-from ..messages import warn_once
+from ..logs import attempting, warn_once
 
 LOCKS_FOLDER = ".winfix-locks"
 
@@ -35,22 +37,29 @@ def triton_root(kind: str = "cache") -> str:
 
 
 def inductor_root() -> str:
-    import getpass
-    import tempfile
+    return folder_setting("TORCHINDUCTOR_CACHE_DIR") or os.path.join(tempfile.gettempdir(), f"torchinductor_{_user()}")
 
-    if folder := folder_setting("TORCHINDUCTOR_CACHE_DIR"):
-        return folder
-    try:
-        user = re.sub(r'[\\/:*?"<>|]', "_", getpass.getuser())
-    except (KeyError, ImportError, OSError):
-        user = f"uid_{os.getuid()}" if hasattr(os, "getuid") else "unknown_user"
-    return os.path.join(tempfile.gettempdir(), f"torchinductor_{user}")
+
+def _user() -> str:
+    """As torch spells the user in a folder's name."""
+    with attempting("get the user's name", KeyError, ImportError, OSError):
+        return re.sub(r'[\\/:*?"<>|]', "_", getpass.getuser())
+    return f"uid_{os.getuid()}" if hasattr(os, "getuid") else "unknown_user"
 
 
 def fallback_root(root: str) -> str:
     """Stands in for `root` where that cannot be written. One for each root, so that a new cache starts empty."""
     name = os.path.normcase(os.path.abspath(paths.plain(root)))
     return private_path("fallback", hashlib.sha256(name.encode(errors="replace")).hexdigest()[:12])
+
+
+def fallback_folder(entry_folder: str) -> str:
+    root, key = os.path.split(entry_folder)
+    return paths.extended(os.path.join(fallback_root(root), key))
+
+
+def is_in_fallback(entry_folder: str) -> bool:
+    return paths.plain(entry_folder).startswith(os.path.join(private_path("fallback"), ""))
 
 
 def lock_path(entry_folder: str) -> str:

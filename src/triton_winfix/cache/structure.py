@@ -9,15 +9,18 @@ import json
 import os
 import re
 import struct
+from collections.abc import Callable
 from typing import Any
 
 from ..fs import pe
+from ..logs import attempting
 
 LARGEST_JSON = 16 * 2**20
 LARGEST_FILE = 512 * 2**20
 AUTOTUNE_SUFFIX = ".autotune.json"
 
 _ZEROED_SECTOR = bytes(512)
+_STRING_OR_COMMENT = re.compile(rb'"(?:[^"\\\n]|\\.)*"|//[^\n]*|/\*.*?\*/', re.DOTALL)
 
 
 def size_limit(name: str) -> int:
@@ -39,10 +42,9 @@ def is_known(name: str) -> bool:
 def is_intact(name: str, data: bytes) -> bool:
     """A kind of file that we do not know is taken as it is."""
     check = _autotune_result if name.endswith(AUTOTUNE_SUFFIX) else _CHECKS.get(os.path.splitext(name)[1])
-    try:
+    with attempting(f"parse {name}", ValueError, TypeError, LookupError, OverflowError, struct.error):
         return check is None or check(data)
-    except (ValueError, TypeError, LookupError, OverflowError, struct.error):
-        return False
+    return False
 
 
 def _json(data: bytes) -> bool:
@@ -81,6 +83,11 @@ def _text(data: bytes) -> bool:
     return bool(data.strip()) and b"\0" not in data
 
 
+def _as_code(check: Callable[[bytes], bool]) -> Callable[[bytes], bool]:
+    """`check`, blind to strings and comments, where a kernel's messages and its file's path can hold anything."""
+    return lambda data: check(data) or (_text(data) and check(_STRING_OR_COMMENT.sub(b'""', data)))
+
+
 def _braced_text(data: bytes) -> bool:
     return _text(data) and data.count(b"{") == data.count(b"}") > 0
 
@@ -103,9 +110,9 @@ _CHECKS = {
     ".json": _json,
     **dict.fromkeys((".cubin", ".hsaco", ".so"), _elf),
     **dict.fromkeys((".pyd", ".dll"), _windows_library),
-    **dict.fromkeys((".source", ".ttir", ".ttgir", ".glir"), _mlir),
-    ".llir": _llvm,
-    ".ptx": _braced_text,
+    **dict.fromkeys((".source", ".ttir", ".ttgir", ".glir"), _as_code(_mlir)),
+    ".llir": _as_code(_llvm),
+    ".ptx": _as_code(_braced_text),
     ".amdgcn": _text,
     ".spv": lambda data: data[:4] == b"\x03\x02\x23\x07" and len(data) % 4 == 0 and any(data[-4:]),
 }

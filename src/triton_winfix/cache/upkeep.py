@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import contextlib
 import os
 import time
 from collections.abc import Callable, Iterator
@@ -12,6 +11,7 @@ from itertools import chain
 from ..fs import files
 from ..fs.folders import SCRATCH_PREFIX
 from ..fs.paths import extended
+from ..logs import attempting
 from . import entries, generated, inventory, places, structure, usage
 from .inventory import Entry, Place
 
@@ -59,13 +59,13 @@ def damage_in(place: Place, entry: Entry) -> str | None:
     try:
         for path in [os.path.join(entry.path, name) for name in entry.names] or [entry.path]:
             if place.kind == "inductor":
-                with contextlib.suppress(OSError):
+                with attempting(f"read {path}", OSError):
                     if not generated.is_intact(path, files.read(path, structure.LARGEST_FILE)):
                         return f"{path} is cut short or overwritten"
-            elif os.path.basename(path).startswith(entries.GROUP_PREFIX):
+            elif entries.is_group(path):
                 entries.read_group(path)
             elif entries.stands_alone(path):
-                entries.read_single(path)
+                entries.check_single(path)
     except entries.Damaged as damage:
         return str(damage)
     return None
@@ -97,8 +97,12 @@ def clear(removal: Removal, step: Step) -> None:
         name = os.path.basename(entry.path)
         if not (entry.is_leftover and is_young and (name.endswith(".lock") or name.startswith(SCRATCH_PREFIX))):
             removal.remove(entry)
-    for place in () if removal.dry_run else inventory.all_places():
-        with contextlib.suppress(OSError):
+    for memo in inventory.memo_files():
+        removal.remove(memo)
+    if removal.dry_run:
+        return
+    for place in inventory.all_places():
+        with attempting("remove the folder of locks", OSError):
             os.rmdir(os.path.join(place.path, places.LOCKS_FOLDER))
 
 
@@ -117,6 +121,6 @@ def _remove(entry: Entry) -> list[str]:
     for name in sorted(entry.names, key=lambda name: (not name.startswith(entries.GROUP_PREFIX), name)):
         if not files.remove(path := os.path.join(entry.path, name), budget=0):
             return [path]
-    with contextlib.suppress(OSError):  # something else may be in it
+    with attempting(f"remove {entry.path}", OSError):  # something else may be in it
         os.rmdir(extended(entry.path))
     return []

@@ -2,9 +2,10 @@
 
 from __future__ import annotations
 
-import contextlib
 import os
 import time
+
+from ..logs import attempting
 
 REFRESH_SECONDS = 3600
 # The time can be an hour behind, so it takes two to be sure that nothing used in the last hour goes.
@@ -12,6 +13,6 @@ SPARED_SECONDS = 2 * REFRESH_SECONDS
 
 
 def note(path: str) -> None:
-    with contextlib.suppress(OSError):
+    with attempting(f"refresh the time of {path}", OSError):
         if time.time() - os.stat(path).st_mtime > REFRESH_SECONDS:
             os.utime(path)

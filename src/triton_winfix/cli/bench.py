@@ -7,7 +7,7 @@ import importlib.util
 from typing import Any
 
 from .. import settings
-from ..messages import our_command, python_command
+from ..shell import our_command, python_command
 from . import output
 
 _WITH_GPU = {

@@ -6,7 +6,7 @@ import argparse
 import dataclasses
 from typing import TYPE_CHECKING, Any
 
-from ..messages import our_command
+from ..shell import our_command
 from . import amounts, output
 
 if TYPE_CHECKING:
@@ -42,8 +42,8 @@ def add_to(commands: Any) -> None:
 
 
 def stats(arguments: argparse.Namespace) -> int:
+    from .. import counters
     from ..cache import inventory, upkeep
-    from ..fs import counters
 
     with output.progress() as step:
         places = [{**place._asdict(), **upkeep.measure(place, step)} for place in inventory.all_places()]

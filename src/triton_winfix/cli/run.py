@@ -12,6 +12,7 @@ from importlib.machinery import SourceFileLoader, SourcelessFileLoader
 from types import ModuleType
 from typing import Any
 
+from ..patches import exit_advice, is_on
 from . import output
 
 _USAGE = "triton-winfix run [--check] (SCRIPT | -m MODULE) [ARGS ...]"
@@ -52,6 +53,8 @@ def run(arguments: argparse.Namespace) -> int:
         while traceback and traceback.tb_frame.f_code.co_filename == __file__:
             traceback = traceback.tb_next
         sys.excepthook(type(error), error.with_traceback(traceback), traceback)
+        if is_on("exit-advice"):
+            exit_advice.advise(error)
         return 1
     return 0
 

@@ -7,7 +7,7 @@ from collections import deque
 from collections.abc import Sequence
 from typing import NamedTuple
 
-from ..messages import command
+from ..shell import command
 from ..toolchain import versions
 from . import acl, image, search
 

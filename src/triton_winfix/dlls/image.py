@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import contextlib
 import functools
 import mmap
 import os
@@ -10,6 +9,7 @@ import sysconfig
 from typing import NamedTuple
 
 from ..fs import pe
+from ..logs import attempting
 
 _MACHINES = {0x14C: "32-bit x86", 0x8664: "x64", 0xAA64: "ARM64"}
 THIS_MACHINE = {"win32": "32-bit x86", "win-arm64": "ARM64"}.get(sysconfig.get_platform(), "x64")
@@ -33,7 +33,7 @@ def read(path: str) -> Headers:
 
 def exports(path: str) -> set[str] | None:
     """None if that cannot be told. pefile would take seconds over the tens of thousands in torch's libraries."""
-    with contextlib.suppress(OSError, ValueError), open(path, "rb") as file, _mapped(file.fileno()) as data:
+    with attempting(f"read {path}", OSError, ValueError), open(path, "rb") as file, _mapped(file.fileno()) as data:
         return set(pe.Image(data).exports())
     return None
 

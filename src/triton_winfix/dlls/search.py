@@ -6,11 +6,12 @@ modules that are loaded already, known DLLs, the extension's folder, python.exe'
 
 from __future__ import annotations
 
-import contextlib
 import ctypes
 import functools
 import os
 from collections.abc import Sequence
+
+from ..logs import attempting
 
 
 def system_folder() -> str:
@@ -49,6 +50,6 @@ def _known_dlls() -> set[str]:
     import winreg
 
     path = r"SYSTEM\CurrentControlSet\Control\Session Manager\KnownDLLs"
-    with contextlib.suppress(OSError), winreg.OpenKey(winreg.HKEY_LOCAL_MACHINE, path) as key:
+    with attempting("read the known DLLs", OSError), winreg.OpenKey(winreg.HKEY_LOCAL_MACHINE, path) as key:
         return {str(winreg.EnumValue(key, index)[1]).lower() for index in range(winreg.QueryInfoKey(key)[1])}
     return set()

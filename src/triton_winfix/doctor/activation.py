@@ -5,7 +5,7 @@ from __future__ import annotations
 import sys
 
 from .. import autostart, settings
-from ..messages import our_command
+from ..shell import our_command
 from .record import Check, Fix
 
 

@@ -8,7 +8,7 @@ from collections.abc import Iterator
 from importlib import util
 
 from .. import settings
-from ..messages import command
+from ..shell import command
 from ..toolchain import bundled, msvc, versions
 from .machine import Machine
 from .record import Check

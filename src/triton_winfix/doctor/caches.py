@@ -13,7 +13,7 @@ from collections.abc import Iterator
 from .. import settings
 from ..cache import inventory, places, upkeep
 from ..fs import files, paths
-from ..messages import command, our_command
+from ..shell import command, our_command
 from ..toolchain import versions
 from . import registry
 from .machine import Machine

@@ -8,7 +8,7 @@ from importlib import util
 
 from .. import dlls, settings
 from ..dlls import packages
-from ..messages import python_command
+from ..shell import python_command
 from ..toolchain import versions
 from .machine import HUNG, Machine
 from .record import Check

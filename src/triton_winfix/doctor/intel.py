@@ -8,7 +8,7 @@ from collections.abc import Iterator
 
 from .. import settings
 from ..dlls import image, search
-from ..messages import command
+from ..shell import command
 from ..toolchain import msvc, programs, versions
 from . import registry
 from .machine import Machine

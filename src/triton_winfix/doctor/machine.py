@@ -9,7 +9,7 @@ from dataclasses import dataclass, field
 from typing import Any
 
 from .. import settings
-from ..fs.folders import scratch_folder
+from ..fs.folders import ScratchFolder
 from ..toolchain import programs
 
 TIME_LIMIT = 180.0
@@ -43,7 +43,7 @@ class Machine:
 
 def _run(name: str) -> Probe:
     # A cache of its own, so that everything is really built, and the user's is left as it is.
-    with scratch_folder() as folder:
+    with ScratchFolder() as folder:
         env = {**os.environ, settings.SWITCH: "", settings.PORTABLE: "1", "TRITON_CACHE_DIR": folder}
         env.update(TRITON_INTERPRET="0", **{settings.DISABLE: "", settings.STRICT: ""})
         code, output = programs.run([*programs.this_python(), _PROBES, name], env=env, timeout=TIME_LIMIT)

@@ -16,7 +16,7 @@ from importlib import metadata, util
 from .. import __version__, settings
 from ..fs.files import open_file
 from ..fs.paths import extended
-from ..messages import python_command
+from ..shell import python_command
 from ..toolchain import abi, versions
 from .machine import Machine
 from .record import Check

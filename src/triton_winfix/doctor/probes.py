@@ -1,11 +1,12 @@
 """The child processes that touch Triton, torch and the driver. Each step is announced first, in case it crashes."""
 
-import contextlib
 import ctypes
+import importlib.util
 import inspect
 import json
 import logging
 import os
+import pathlib
 import sys
 from collections.abc import Callable
 from typing import Any
@@ -53,27 +54,32 @@ def import_triton() -> dict[str, Any]:
 
 
 def build_helper() -> dict[str, Any]:
-    import importlib.util
-
-    from triton_winfix.patches import layout
     from triton_winfix.toolchain import building
 
-    folder = os.environ["TRITON_CACHE_DIR"]
-    with open(source := os.path.join(folder, "proof.c"), "w") as file:
-        file.write(_HELPER)
-    build = layout.build_module()._build
-    lists = sum(each.default is each.empty for each in inspect.signature(build).parameters.values()) - 3
-    spec: Any = importlib.util.spec_from_file_location(
-        "proof", build("proof", source, folder, *([] for _ in range(lists)))
-    )
-    if importlib.util.module_from_spec(spec).answer() != 42:
+    if _helper_from(_HELPER, "proof").answer() != 42:
         raise RuntimeError("the helper gives a wrong answer")
     return {"attempts": [[each.compiler, each.failure, each.python_include] for each in building.last_attempts]}
 
 
+def _helper_from(source: str, name: str) -> Any:
+    from triton_winfix.patches.triton import layout
+
+    build = layout.build_module()
+    if hasattr(build, "compile_module_from_src"):
+        return build.compile_module_from_src(source, name)
+    # Up to 3.3 only the drivers have that function, and theirs would link to the graphics driver.
+    folder = os.environ["TRITON_CACHE_DIR"]
+    path = pathlib.Path(folder, f"{name}.c")
+    path.write_text(source)
+    lists = sum(each.default is each.empty for each in inspect.signature(build._build).parameters.values()) - 3
+    built = build._build(name, str(path), folder, *([] for _ in range(lists)))
+    spec: Any = importlib.util.spec_from_file_location(name, built)
+    return importlib.util.module_from_spec(spec)
+
+
 def compile_kernel() -> dict[str, Any]:
     from triton_winfix.bench import masked_add
-    from triton_winfix.patches import layout
+    from triton_winfix.patches.triton import layout
 
     if not (nvidia := layout.backend_modules("compiler").get("nvidia")):
         return {"ptxas": None}
@@ -105,7 +111,8 @@ def launch() -> dict[str, Any] | None:
 def ask_driver() -> dict[str, Any]:
     try:
         cuda = ctypes.WinDLL("nvcuda.dll") if sys.platform == "win32" else ctypes.CDLL("libcuda.so.1")
-    except OSError:
+    except OSError as error:
+        print(error)
         return {}
 
     def number(function: Any, *arguments: int) -> int:
@@ -124,7 +131,7 @@ def ask_driver() -> dict[str, Any]:
 
 
 def main(probe: str) -> None:
-    with contextlib.suppress(ValueError):  # its modules would shadow `packages`, `imports` and the like
+    if os.path.dirname(__file__) in sys.path:  # its modules would shadow `packages`, `imports` and the like
         sys.path.remove(os.path.dirname(__file__))
     if sys.platform == "win32":
         ctypes.WinDLL("kernel32").SetErrorMode(0x8003)  # no dialog box for a bad DLL or a crash

@@ -2,9 +2,10 @@
 
 from __future__ import annotations
 
-import contextlib
 import sys
 from typing import Any
+
+from ..logs import attempting
 
 FILE_SYSTEM = r"HKLM\SYSTEM\CurrentControlSet\Control\FileSystem"
 ENABLE_LONG_PATHS = f"reg add {FILE_SYSTEM} /v LongPathsEnabled /t REG_DWORD /d 1 /f"
@@ -30,6 +31,6 @@ def _value(path: str, name: str) -> Any:
         import winreg
 
         hive = winreg.HKEY_CURRENT_USER if path.startswith("HKCU") else winreg.HKEY_LOCAL_MACHINE
-        with contextlib.suppress(OSError), winreg.OpenKey(hive, path.partition("\\")[2]) as key:
+        with attempting(f"read {name} in {path}", OSError), winreg.OpenKey(hive, path.partition("\\")[2]) as key:
             return winreg.QueryValueEx(key, name)[0]
     return None

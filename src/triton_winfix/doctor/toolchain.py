@@ -8,7 +8,7 @@ from importlib import util
 
 from .. import settings
 from ..fs import paths
-from ..messages import command
+from ..shell import command
 from ..toolchain import headers, ptxas, versions
 from . import registry
 from .machine import HUNG, Machine

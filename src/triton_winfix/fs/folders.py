@@ -2,13 +2,12 @@
 
 from __future__ import annotations
 
-import contextlib
 import os
 import stat
 import sys
 import tempfile
-from collections.abc import Iterator
 
+from ..logs import attempting
 from .files import remove_tree
 from .paths import extended, narrow
 
@@ -41,19 +40,26 @@ def private_folder(*names: str) -> str:
     return folder
 
 
-@contextlib.contextmanager
-def scratch_folder() -> Iterator[str]:
-    """A temporary folder, short enough to be a tool's working folder, whose removal never raises."""
-    folder = _make_scratch()
-    try:
-        yield folder
-    finally:
-        remove_tree(folder)
+class ScratchFolder:
+    """Like `tempfile.TemporaryDirectory`, but short enough to be a tool's working folder. Its removal never raises."""
+
+    def __init__(self) -> None:
+        self.name = _make_scratch()
+
+    def __enter__(self) -> str:
+        return self.name
+
+    def __exit__(self, *_: object) -> None:
+        self.cleanup()
+
+    def cleanup(self) -> None:
+        remove_tree(self.name)
 
 
 def _make_scratch() -> str:
-    with contextlib.suppress(OSError):
+    with attempting("use the folder for temporary files", OSError):
         temp = tempfile.gettempdir()
-        if parent := temp if len(temp) < 140 else narrow(temp):
+        parent = temp if len(temp) < 140 else narrow(temp)
+        if parent:
             return tempfile.mkdtemp(prefix=SCRATCH_PREFIX, dir=parent)
     return tempfile.mkdtemp(prefix=SCRATCH_PREFIX, dir=private_folder("scratch"))

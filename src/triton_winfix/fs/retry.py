@@ -9,14 +9,17 @@ from collections.abc import Callable
 from typing import Protocol, TypeVar
 
 from .. import settings
-from ..messages import explained
+from ..errors import explained
 
 T = TypeVar("T")
 
 ACCESS_DENIED, SHARING_VIOLATION, LOCK_VIOLATION = 5, 32, 33
 # Busy readers leave a file free for moments only, and rarer tries would miss them all.
 _FIRST_PAUSE, _LONGEST_PAUSE = 0.001, 0.01
-_GRACE = 0.1  # a file that is being deleted looks, for a moment, like one that is forbidden
+_GRACE = 0.1  # most holders have let go by then, and `hopeless` need not be asked
+
+# Each is called with the length of every wait that ended well.
+observers: list[Callable[[float], None]] = []
 
 
 class Clock(Protocol):
@@ -42,32 +45,34 @@ def retry(
 ) -> T:
     """Run `operation` until `path` is no longer busy, for at most `budget` seconds.
 
-    Windows words a lasting refusal like a passing one, so `hopeless` is asked which it is.
+    Windows words a lasting refusal like a passing one, so `hopeless` is asked which it is. The file can change between
+    the refusal and that question, so its answer counts only if the next try fails too.
     """
-    started, pause = None, _FIRST_PAUSE
+    started, pause, seems_hopeless = None, _FIRST_PAUSE, False
     while True:
         try:
             result = operation()
+            break
         except OSError as error:
             if not is_busy(error):
                 raise
             if started is None:
                 started = clock.monotonic()
-                budget = settings.retry_seconds() if budget is None else budget
+            if budget is None:
+                budget = settings.retry_seconds()
             waited = clock.monotonic() - started
-            if waited >= _GRACE and hopeless():
+            seemed_hopeless, seems_hopeless = seems_hopeless, waited >= _GRACE and hopeless()
+            if seemed_hopeless and seems_hopeless:
                 raise
-            if budget is None or waited >= budget:
+            if waited >= budget:
                 raise explained(error, _still_held(path, waited)) from None
             jitter = 1 - os.urandom(1)[0] / 510  # not `random`, whose sequence belongs to the user's program
             clock.sleep(min(pause * jitter, budget - waited))
             pause = min(2 * pause, _LONGEST_PAUSE)
-        else:
-            if started is not None:
-                from . import counters
-
-                counters.add(retries=1, retry_seconds=clock.monotonic() - started)
-            return result
+    if started is not None:
+        for observer in observers:
+            observer(clock.monotonic() - started)
+    return result
 
 
 def _still_held(path: str, waited: float) -> str:

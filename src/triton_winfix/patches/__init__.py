@@ -1,30 +1,107 @@
-"""Every patch, as data. The files of this folder are the only ones that touch Triton's or torch's internals."""
+"""The catalogue of patches, and their state. Only this folder touches Triton's or torch's internals."""
 
 from ..patching import Patch
+from ..patching.registry import Registry
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from typing import Literal
+
+    # The switches that code reads, because it serves several.
+    Switch = Literal[
+        "build-once",
+        "cache-files",
+        "cache-root",
+        "compiler",
+        "exit-advice",
+        "helpers",
+        "illegal-access",
+        "import-errors",
+        "read-back",
+    ]
 
 
-def _patch(name: str, target: str, *, portable: bool = False, explains: tuple[str, ...] = ()) -> Patch:
-    code = f"{__name__}.{name.replace('-', '_')}"
-    return Patch(name, target, code, portable=portable, explains=explains, needs="triton")
+def _patch(
+    name: str,
+    target: str,
+    apply: str,
+    *,
+    portable: bool = False,
+    without: dict[str, str] | None = None,
+    explains: tuple[str, ...] = (),
+) -> Patch:
+    code = f"{__name__}.{apply}"
+    return Patch(name, target, code, portable=portable, package="triton", without=without, explains=explains)
 
 
-# Where several wrap one function, the later wrapper is outside the earlier.
 CATALOGUE = (
-    _patch("cache-files", "triton", portable=True),
-    _patch("cache-root", "triton", portable=True),
-    _patch("read-back", "triton", portable=True),
-    _patch("helpers", "triton", portable=True),
-    _patch("build-once", "triton", portable=True),
-    _patch("compiler", "triton", portable=True),
-    _patch("ptxas", "triton", portable=True),
-    _patch("start-up", "triton", portable=True),
-    _patch("folder-settings", "triton"),
-    _patch("illegal-access", "triton", portable=True),
-    _patch("import-errors", "triton", explains=("triton", "torch")),
-    _patch("cuda-tools", "triton.windows_utils"),
-    _patch("inductor-folders", "torch._inductor.runtime"),
-    _patch("inductor-files", "torch._inductor.codecache", portable=True),
-    _patch("inductor-bundles", "torch._inductor.triton_bundler", portable=True),
-    _patch("inductor-launcher", "torch._inductor.config"),
-    _patch("inductor-msvc", "torch._inductor.cpp_builder"),
+    _patch(
+        "cache-files",
+        "triton",
+        "triton.switches:cache_files",
+        portable=True,
+        without={"read-back": "a file that is held or removed after its check still fails the compile"},
+    ),
+    _patch(
+        "cache-root",
+        "triton",
+        "triton.switches:cache_root",
+        portable=True,
+        without={"cache-files": "a write that Triton drops in silence does not go to the fallback"},
+    ),
+    _patch(
+        "read-back",
+        "triton",
+        "triton.switches:read_back",
+        portable=True,
+        without={"cache-files": "a damaged kernel that still loads is not compiled again"},
+    ),
+    _patch(
+        "helpers",
+        "triton",
+        "triton.switches:helpers",
+        portable=True,
+        without={
+            "compiler": "a helper cannot be built from other headers than Triton finds",
+            "cache-files": "a damaged helper that still loads is not built again",
+        },
+    ),
+    _patch("build-once", "triton", "triton.switches:build_once", portable=True),
+    _patch(
+        "compiler",
+        "triton",
+        "triton.switches:compiler",
+        portable=True,
+        without={"helpers": "a helper that is in the cache already is used, even if it is another Python's"},
+    ),
+    _patch("ptxas", "triton", "triton.ptxas:apply", portable=True),
+    _patch("start-up", "triton", "triton.switches:start_up", portable=True),
+    _patch("folder-settings", "triton", "triton.folder_settings:apply"),
+    _patch(
+        "illegal-access",
+        "triton",
+        "triton.illegal_access:apply",
+        portable=True,
+        without={"exit-advice": "an illegal access that torch reports gets no advice"},
+    ),
+    _patch(
+        "import-errors",
+        "triton",
+        "import_errors:apply",
+        explains=("triton", "torch"),
+        without={"exit-advice": "a wrong pair of torch and Triton is not named when torch.compile fails"},
+    ),
+    _patch("cuda-tools", "triton.windows_utils", "triton.cuda_tools:apply"),
+    _patch("inductor-folders", "torch._inductor.runtime", "inductor.folders:apply"),
+    _patch("inductor-files", "torch._inductor.codecache", "inductor.files:apply", portable=True),
+    _patch("inductor-bundles", "torch._inductor.triton_bundler", "inductor.bundles:apply", portable=True),
+    _patch("inductor-launcher", "torch._inductor.config", "inductor.launcher:apply"),
+    _patch("inductor-msvc", "torch._inductor.cpp_builder", "inductor.msvc:apply"),
+    Patch("exit-advice", None, f"{__name__}.exit_advice:apply", portable=True),
 )
+
+registry = Registry(CATALOGUE, packages=("triton", "torch"))
+
+
+def is_on(name: "Switch") -> bool:
+    return registry.is_applied(name)

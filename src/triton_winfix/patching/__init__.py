@@ -1,29 +1,34 @@
 """Applying and undoing patches. Knows nothing of Triton.
 
-What a patch is, the registry and the import hook load at the top of the user's program, so they leave wrapt, logging
-and even typing and __future__ for later.
+All but `wrappers` and `scope` load at the top of the user's program, and from inside an import hook, where to wait for
+another thread's import would hang. So they import nothing that Python has not loaded already, not even typing.
 """
 
 
 class Patch:
-    """Once the module `target` is imported, `apply(seams)` in the module `code` makes the changes.
+    """A switch that the user can turn off by its `name`.
 
-    A `portable` patch is not about Windows, and can be turned on elsewhere. If the import of a module in `explains`
-    fails, `explain(error)` in `code` gives the error to raise. Without the package `needs`, it is not applied.
+    Once the module `target` is imported, `apply`, given as "module:function", is called with a `Changes`. A patch with
+    no target is applied at once. A `portable` patch is not about Windows, and can be turned on elsewhere. Without the
+    `package` it is not needed. `without` says what is lost when each of some other patches is off. If the import of a
+    module in `explains` fails, `explain(error)` in the module of `apply` gives the error to raise.
     """
 
     def __init__(
         self,
         name: str,
-        target: str,
-        code: str,
+        target: str | None,
+        apply: str,
         *,
         portable: bool = False,
+        package: str | None = None,
+        without: dict[str, str] | None = None,
         explains: tuple[str, ...] = (),
-        needs: str = "",
     ) -> None:
-        self.name, self.target, self.code = name, target, code
-        self.portable, self.explains, self.needs = portable, explains, needs
+        self.name, self.target = name, target
+        self.module, self.function = apply.split(":")
+        self.portable, self.package = portable, package
+        self.without, self.explains = without or {}, explains
 
 
 class Status:
@@ -45,3 +50,10 @@ class NotNeeded(Exception):
 
 class SeamMoved(Exception):
     """Raised when the code to be patched is not shaped as the patch expects."""
+
+
+def could_not(action: str, error: BaseException) -> None:
+    """Log a failure of ours that must not reach the user's program."""
+    from .. import logs
+
+    logs.could_not(action, error, with_traceback=True)

@@ -3,6 +3,8 @@
 import _thread
 import sys
 
+from . import could_not
+
 TYPE_CHECKING = False
 if TYPE_CHECKING:
     from collections.abc import Callable
@@ -40,8 +42,8 @@ class ImportHook:
                     if hasattr(spec.loader, "exec_module"):
                         spec.loader = _ReportingLoader(spec, self)  # type: ignore[assignment]
                     return spec
-        except Exception:
-            pass  # the import system asks that finder again, and raises its error as it would without us
+        except Exception as error:  # the import system asks that finder again, and raises as it would without us
+            could_not(f"find {name}", error)
         finally:
             self._searching.discard(search)
         return None
@@ -61,7 +63,8 @@ class _ReportingLoader:
         try:
             self._loader.exec_module(module)
         except Exception as error:
-            if not self._hook.failed or (explained := self._hook.failed(self._spec.name, error)) is error:
+            explained = self._hook.failed(self._spec.name, error) if self._hook.failed else error
+            if explained is error:
                 raise
             raise explained from None
         self._hook.imported(self._spec.name)

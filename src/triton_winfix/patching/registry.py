@@ -1,23 +1,30 @@
-"""Keeps the state of every patch, and applies each when its time comes."""
+"""Keeps the state of every patch, and applies each when its time comes.
+
+Nothing is imported while the lock is held: a thread that is importing a target needs the lock, and Python
+cannot see a deadlock that runs through a lock of ours.
+"""
 
 import _thread
 import os
 import sys
 
 from .. import settings
-from . import NotNeeded, Patch, SeamMoved, Status
+from . import NotNeeded, Patch, SeamMoved, Status, could_not
+from .changes import Changes
 from .import_hook import ImportHook
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
-    from .seams import Seams
+    from collections.abc import Callable
+
+    Apply = Callable[[Changes], None]
 
 
 class Registry:
-    def __init__(self, patches: tuple[Patch, ...]) -> None:
-        self._patches = patches
+    def __init__(self, patches: tuple[Patch, ...], packages: tuple[str, ...]) -> None:
+        self._patches, self._packages = patches, packages
         self._states = {patch.name: ("disabled", "not activated") for patch in patches}
-        self._applied: list[Seams] = []
+        self._applied: list[Changes] = []
         self._hook = ImportHook(set(), self._apply_to, self._explain)
         self._active = False
         self._new_lock()
@@ -28,122 +35,148 @@ class Registry:
         self._lock = _thread.RLock()
 
     def activate(self) -> None:
+        states = {patch.name: _first_state(patch) for patch in self._patches}
+        _warn_of_unknown_names(list(states))
         with self._lock:
             if not self._active:
-                self._states = self._first_states()
-                self._hook.names = {name for patch in self._waiting() for name in (patch.target, *patch.explains)}
-                self._active = bool(self._hook.names)
-                if self._active:
+                self._states = states
+                waiting = self._waiting()
+                self._active = bool(waiting)
+                if waiting:
+                    self._hook.names = {name for each in waiting for name in (each.target, *each.explains) if name}
                     self._hook.install()
                     os.environ[settings.INHERITED] = sys.prefix
         self._catch_up()
 
-    def deactivate(self) -> None:
+    def deactivate(self, reason: str = "deactivate() was called") -> None:
         with self._lock:
             self._hook.remove()
             os.environ.pop(settings.INHERITED, None)
-            if self._applied:
-                from .rebinding import rebind
-
-                rebind([swap for seams in reversed(self._applied) for swap in seams.undo()])
-            self._applied = []
-            self._states = dict.fromkeys(self._states, ("disabled", "deactivate() was called"))
+            while self._applied:
+                self._applied.pop().undo()
+            self._states = dict.fromkeys(self._states, ("disabled", reason))
             self._active = False
+
+    def is_applied(self, name: str) -> bool:
+        return self._states[name][0] == "applied"
 
     def status(self) -> list[Status]:
         self._catch_up()
         with self._lock:
-            return [Status(name, *state) for name, state in self._states.items()]
+            return [self._status_of(patch) for patch in self._patches]
 
-    def _first_states(self) -> dict[str, tuple[str, str]]:
-        if settings.switched_off():
-            return dict.fromkeys(self._states, ("disabled", f"{settings.SWITCH} is off"))
-        disabled = settings.disabled_patches()
-        for unknown in sorted(disabled - self._states.keys()):
-            from ..messages import warn_once
-
-            warn_once(f"{settings.DISABLE} names {unknown!r}, which is not one of: {', '.join(self._states)}.")
-
-        def first_state(patch: Patch) -> tuple[str, str]:
-            if patch.name in disabled:
-                return "disabled", f"named in {settings.DISABLE}"
-            if not settings.WINDOWS and not patch.portable:
-                return "not-needed", "this is not Windows"
-            if not settings.WINDOWS and not settings.portable():
-                return "not-needed", f"this is not Windows, and {settings.PORTABLE} is not set"
-            return "waiting", f"{patch.target} is not imported yet"
-
-        return {patch.name: first_state(patch) for patch in self._patches}
+    def _status_of(self, patch: Patch) -> Status:
+        state, reason = self._states[patch.name]
+        for other, loss in patch.without.items():
+            if state == "applied" and self._states[other][0] in ("disabled", "failed"):
+                reason += f"; without {other}, {loss}"
+        return Status(patch.name, state, reason)
 
     def _waiting(self) -> list[Patch]:
         return [patch for patch in self._patches if self._states[patch.name][0] == "waiting"]
 
     def _catch_up(self) -> None:
-        """Patch the targets that were imported before the hook could see them."""
+        """Apply the patches that have no target, and those whose target was imported before the hook could see it."""
         for target in dict.fromkeys(patch.target for patch in self._waiting()):
-            if _half_imported(target):
-                # This waits for the thread that is importing it, so our lock must not be held.
-                try:  # noqa: SIM105
-                    __import__(target)
-                except Exception:
-                    pass
-            if sys.modules.get(target) is not None and not _half_imported(target):
+            if target is None or _finish_importing(target):
                 self._apply_to(target)
 
     def _explain(self, module: str, error: Exception) -> Exception:
         for patch in self._patches:
             if module in patch.explains and self._states[patch.name][0] in ("waiting", "applied"):
                 try:
-                    error = __import__(patch.code, fromlist=["explain"]).explain(error)
-                except Exception:  # the user's own error matters more than ours
-                    continue
+                    error = __import__(patch.module, fromlist=["explain"]).explain(error)
+                except Exception as ours:  # the user's own error matters more
+                    could_not(f"explain why {module} does not import", ours)
         return error
 
-    def _apply_to(self, target: str) -> None:
+    def _apply_to(self, target: str | None) -> None:
+        loaded = [(patch, _load(patch)) for patch in self._waiting() if patch.target == target]
         with self._lock:
-            swaps = []
-            try:
-                for patch in self._waiting():
-                    if patch.target == target and self._states[patch.name][0] == "waiting":
-                        swaps += self._apply(patch)
-            finally:
-                if swaps:
-                    from .rebinding import rebind
+            failures = [(patch, self._apply(patch, apply)) for patch, apply in loaded if patch in self._waiting()]
+        for patch, error in failures:
+            if error:
+                _stand_down(patch, error)
 
-                    rebind(swaps)
-
-    def _apply(self, patch: Patch) -> list[tuple[object, object]]:
-        """Apply one patch whole or not at all. Returns the functions that it replaced, with their replacements."""
-        self._states[patch.name] = "failed", "interrupted"  # also keeps a nested import from applying it twice
-        seams = None
+    def _apply(self, patch: Patch, apply: "Apply | Exception") -> Exception | None:
+        """Apply one patch whole or not at all. Returns the error, if it failed."""
+        self._states[patch.name] = "failed", "interrupted"
+        changes = Changes(self._packages)
         try:
-            if patch.needs and not _is_installed(patch.needs):
-                raise NotNeeded(f"{patch.needs} is not installed")
-            from .seams import Seams
-
-            seams = Seams()
-            __import__(patch.code, fromlist=["apply"]).apply(seams)
-        except BaseException as error:
-            if seams:
-                seams.undo()
-            if isinstance(error, NotNeeded):
-                self._states[patch.name] = "not-needed", str(error)
-                return []
-            reason = str(error) if isinstance(error, SeamMoved) else f"{type(error).__name__}: {error}"
-            self._states[patch.name] = "failed", reason
-            if settings.strict() or not isinstance(error, Exception):
-                raise
-            from ..messages import log
-
-            log.info("triton_winfix: the patch %s stands down: %s", patch.name, reason)
-            return []
-        self._applied.append(seams)
-        self._states[patch.name] = "applied", f"changed {', '.join(dict.fromkeys(seams.names))}"
-        return seams.swaps
+            if isinstance(apply, Exception):
+                raise apply
+            apply(changes)
+            self._states[patch.name] = "applied", f"changed {', '.join(dict.fromkeys(changes.names))}"
+            self._applied.append(changes)
+        except NotNeeded as reason:
+            self._states[patch.name] = "not-needed", str(reason)
+        except Exception as error:
+            self._states[patch.name] = "failed", _describe(error)
+            return error
+        finally:
+            if not self.is_applied(patch.name):
+                changes.undo()
+        return None
 
 
-def _half_imported(name: str) -> bool:
-    return getattr(getattr(sys.modules.get(name), "__spec__", None), "_initializing", False)
+def _first_state(patch: Patch) -> tuple[str, str]:
+    if settings.switched_off():
+        return "disabled", f"{settings.SWITCH} is off"
+    if patch.name in settings.disabled_patches():
+        return "disabled", f"named in {settings.DISABLE}"
+    if not settings.WINDOWS and not patch.portable:
+        return "not-needed", "this is not Windows"
+    if not settings.WINDOWS and not settings.portable():
+        return "not-needed", f"this is not Windows, and {settings.PORTABLE} is not set"
+    return "waiting", f"{patch.target} is not imported yet"
+
+
+def _warn_of_unknown_names(names: list[str]) -> None:
+    if settings.switched_off():
+        return
+    for unknown in sorted(settings.disabled_patches().difference(names)):
+        from ..logs import warn_once
+
+        warn_once(f"{settings.DISABLE} names {unknown!r}, which is not one of: {', '.join(names)}.")
+
+
+def _load(patch: Patch) -> "Apply | Exception":
+    """Import the patch's code. Returns its function, or the reason why it cannot be applied."""
+    try:
+        if patch.package and not _is_installed(patch.package):
+            raise NotNeeded(f"{patch.package} is not installed")
+        # Another thread may still be importing our package. Wait for it now, before we hold a module that it needs.
+        __import__(patch.module.partition(".")[0])
+        apply: Apply = getattr(__import__(patch.module, fromlist=[patch.function]), patch.function)
+    except Exception as error:
+        return error
+    return apply
+
+
+def _stand_down(patch: Patch, error: Exception) -> None:
+    from ..logs import log
+
+    if settings.strict():
+        raise error
+    log.info("triton_winfix: the patch %s stands down: %s", patch.name, _describe(error), exc_info=error)
+
+
+def _describe(error: Exception) -> str:
+    return str(error) if isinstance(error, SeamMoved) else f"{type(error).__name__}: {error}"
+
+
+def _finish_importing(name: str) -> bool:
+    """Wait for a thread that is importing the module `name`. Returns whether that module is now whole."""
+    if _is_half_imported(name):
+        try:
+            __import__(name)
+        except Exception as error:
+            could_not(f"wait for the import of {name}", error)
+    return sys.modules.get(name) is not None and not _is_half_imported(name)
+
+
+def _is_half_imported(name: str) -> bool:
+    return getattr(getattr(sys.modules.get(name), "__spec__", None), "_initializing", False) is True
 
 
 def _is_installed(package: str) -> bool:

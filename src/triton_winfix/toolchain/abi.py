@@ -13,6 +13,7 @@ from . import headers
 
 FREE_THREADED = bool(sysconfig.get_config_var("Py_GIL_DISABLED"))
 LIBRARY = f"python{sys.version_info[0]}{sys.version_info[1]}{'t' if FREE_THREADED else ''}"
+ANY_PYTHON = "any Python may have built it"
 _STABLE_LIBRARY = "python3t" if FREE_THREADED else "python3"
 _MACHINE = 0xAA64 if sysconfig.get_platform() == "win-arm64" else 0x8664
 
@@ -41,13 +42,15 @@ def misfit(library: bytes, source: bytes) -> str | None:
     return None
 
 
-def doubt(source: bytes, *, name_has_abi: bool) -> str | None:
-    """A reason not to trust a helper of stock's, which says nothing of how it was built."""
-    if not name_has_abi and (FREE_THREADED or b"Py_LIMITED_API" not in source):
-        return "any Python may have built it"
-    if headers.version_in(headers.used_by_triton()) not in (None, headers.VERSION):
-        return headers.problem()
-    return None
+def doubt_of_name(source: bytes) -> str | None:
+    """A reason not to trust a helper whose file name does not say which Python it is for, as up to Triton 3.3."""
+    return ANY_PYTHON if FREE_THREADED or b"Py_LIMITED_API" not in source else None
+
+
+def doubt_of_headers(source: bytes) -> str | None:
+    """A reason not to trust a helper that was built with the headers that Triton finds."""
+    are_anothers = headers.version_in(headers.used_by_triton()) not in (None, headers.VERSION)
+    return headers.problem() if are_anothers and b"Python.h" in source else None
 
 
 def dll_path() -> str:

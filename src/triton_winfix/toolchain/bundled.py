@@ -9,12 +9,19 @@ import sys
 
 def path(*names: str) -> str | None:
     """The file or folder `names` in the installed package, if it is there."""
-    if triton := sys.modules.get("triton"):
-        origin = getattr(triton, "__file__", None)
+    runtime = sys.modules.get("triton.runtime")  # the program may have put a stub in the place of `triton` itself
+    if getattr(runtime, "__file__", None):
+        package = os.path.dirname(os.path.dirname(str(vars(runtime)["__file__"])))
     else:
-        origin = getattr(importlib.util.find_spec("triton"), "origin", None)
-    found = origin and os.path.normpath(os.path.join(os.path.dirname(origin), *names))
+        package = _installed_package()
+    found = package and os.path.normpath(os.path.join(package, *names))
     return found if found and os.path.exists(found) else None
+
+
+def _installed_package() -> str:
+    spec = None if "triton" in sys.modules else importlib.util.find_spec("triton")
+    origin = spec.origin if spec else getattr(sys.modules.get("triton"), "__file__", None)
+    return os.path.dirname(origin or "")
 
 
 def tinycc() -> str | None:

@@ -33,18 +33,18 @@ class Compiler:
 
 def meant_by(setting: str) -> list[Compiler]:
     """The compilers that someone can have meant by typing `setting` into `CC`, the likeliest first."""
-    if program := _program(setting):
+    if program := programs.named(setting):
         return [Compiler(program)]
     found = list(_with_flags(setting))
     for path in paths.as_meant(setting):
-        if program := _program(path) or _in_folder(path):
+        if program := programs.named(path) or _in_folder(path):
             found.append(Compiler(program))
     return list(dict.fromkeys(found))
 
 
 def what_is_wrong(setting: str) -> str | None:
     """Why `setting` cannot be run as it stands, as Triton runs it."""
-    if _program(setting):
+    if programs.named(setting):
         return None
     if any(os.path.isdir(path) for path in paths.as_meant(setting)[:1]):
         return "is a folder, not a program"
@@ -75,19 +75,13 @@ def _with_flags(setting: str) -> Iterator[Compiler]:
         for split in range(1, len(words)):
             flags = tuple(word.replace('"', "") for word in words[split:])
             meant = paths.as_meant(" ".join(words[:split]))
-            if len(meant) == 1 and (program := _program(meant[0])) and not _is_second_compiler(program, flags[0]):
+            if len(meant) == 1 and (program := programs.named(meant[0])) and not _is_second_compiler(program, flags[0]):
                 yield Compiler(program, flags)
 
 
 def _is_second_compiler(program: str, word: str) -> bool:
     is_compiler = _base_name(program).removesuffix(".exe") in _NAMES
     return word.startswith(";") or (is_compiler and bool(re.match(r"[A-Za-z]:[\\/]", word)))
-
-
-def _program(text: str) -> str | None:
-    if not text.strip() or not paths.is_well_formed(text) or "\0" in text:
-        return None
-    return programs.at(os.path.abspath(text)) if os.path.dirname(text) else programs.find(text)
 
 
 def _in_folder(folder: str) -> str | None:

@@ -9,6 +9,7 @@ import sysconfig
 
 from .. import settings
 from ..fs import files
+from ..logs import could_not
 
 # Our own Python.h, for interpreters that have none. tests/toolchain/test_own_header.py proves it for these versions.
 OWN = os.path.join(os.path.dirname(__file__), "include")
@@ -26,7 +27,8 @@ def version_in(folder: str) -> str | None:
     """The version of Python whose headers are in `folder`."""
     try:
         text = files.read(os.path.join(folder, "patchlevel.h"), limit=2**20).decode("latin-1")
-    except OSError:
+    except OSError as error:
+        could_not(f"find Python's headers in {folder}", error)
         return None
     numbers = [re.search(rf"#\s*define\s+PY_{part}_VERSION\s+(\d+)", text) for part in ("MAJOR", "MINOR")]
     whole = all(numbers) and os.path.isfile(os.path.join(folder, "Python.h"))

@@ -10,7 +10,8 @@ from dataclasses import dataclass
 
 from .. import settings
 from ..fs import files, paths, pe
-from ..fs.folders import scratch_folder
+from ..fs.folders import ScratchFolder
+from ..logs import attempting
 from . import abi, bundled, headers, msvc, programs
 from .compilers import Compiler
 from .job import Job
@@ -26,13 +27,13 @@ class Result:
 
 
 def compile_with(compiler: Compiler, job: Job, python_include: str) -> Result:
-    with scratch_folder() as folder, contextlib.ExitStack() as held:
+    with ScratchFolder() as folder, contextlib.ExitStack() as held:
         stage = _Stage(folder, held, for_batch_file=compiler.program.lower().endswith((".bat", ".cmd")))
         env = _environment(compiler)
         command = _command(compiler, job, python_include, stage, env)
         result = Result(command, programs.run(command, cwd=folder, env=env))
         if result.outcome.code == 0:
-            with contextlib.suppress(FileNotFoundError):
+            with attempting("find what the compiler wrote", FileNotFoundError):
                 result.library = files.read(os.path.join(folder, os.path.basename(job.output)))
         return result
 
@@ -59,7 +60,9 @@ class _Stage:
         for parent, _, children in os.walk(path):
             for child in (child for child in children if child.lower().endswith(_BUILD_INPUTS)):
                 original = os.path.join(parent, child)
-                files.write_atomic(os.path.join(self.folder, name + original[len(path) :]), files.read(original))
+                copy = paths.extended(os.path.join(self.folder, name + original[len(path) :]))
+                os.makedirs(os.path.dirname(copy), exist_ok=True)
+                files.write_atomic(copy, files.read(original))
         return name
 
     def folders(self, folders: list[str | None]) -> list[str]:

@@ -1,8 +1,17 @@
-"""A C helper to be built."""
+"""A C helper to be built, and one try at building it."""
 
 from __future__ import annotations
 
 from dataclasses import dataclass, field
+from enum import Enum, auto
+
+
+class Proof(Enum):
+    """Which builds count only once they have been loaded. To load a library runs its start-up code."""
+
+    NONE = auto()  # the caller wants the file alone
+    OURS = auto()  # Triton is about to load its own build, which is proof enough
+    ALL = auto()  # it has, and that failed
 
 
 @dataclass
@@ -15,3 +24,15 @@ class Job:
     flags: list[str] = field(default_factory=list)
     language: str = "c"
     backend: str = "nvidia"  # or "amd", or "intel"
+    proof: Proof = Proof.NONE
+
+
+@dataclass
+class Attempt:
+    compiler: str
+    failure: str | None = None
+    command: list[str] | None = None
+    output: str = ""
+    python_include: str | None = None  # None for Triton's own attempt
+    library: bytes | None = None
+    error: Exception | None = None  # what Triton's own attempt raised

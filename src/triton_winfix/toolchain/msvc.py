@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import contextlib
 import functools
 import json
 import os
@@ -14,6 +13,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
+from ..logs import attempting
 from . import programs
 
 ARCH = "arm64" if sysconfig.get_platform() == "win-arm64" else "x64"
@@ -111,6 +111,17 @@ def environment(tools: Tools, base: Mapping[str, str]) -> dict[str, str]:
     return result
 
 
+def for_command(cl: str, base: Mapping[str, str]) -> tuple[str, dict[str, str]] | None:
+    """The path and the environment with which to run `cl`. None if it needs neither, or if there is no MSVC."""
+    named = programs.named(cl)
+    includes = base.get("INCLUDE", "").split(";")
+    has_prompt = all(any(Path(each, name).is_file() for each in includes) for name in ("vcruntime.h", "stdlib.h"))
+    if named and has_prompt:
+        return None
+    toolsets = near(named) if named else installations()
+    return (named or toolsets[0].cl, environment(toolsets[0], base)) if toolsets else None
+
+
 def half_environment() -> str | None:
     """What is amiss, if the variables of a developer prompt are only partly set."""
     if os.environ.get("VCINSTALLDIR") and not os.environ.get("VCToolsVersion"):
@@ -122,11 +133,10 @@ def half_environment() -> str | None:
 def _ask_vswhere(vswhere: str) -> list[dict[str, Any]]:
     # Without "-products *" it leaves out the Build Tools.
     command = [vswhere, "-products", "*", "-prerelease", "-requires", CPP_TOOLS, "-format", "json", "-utf8"]
-    try:
+    with attempting("ask vswhere", ValueError, TypeError, KeyError):
         found = [each for each in json.loads(programs.run(command, timeout=30).output) if each["installationPath"]]
         return sorted(found, key=lambda each: _numbers(each["installationVersion"]), reverse=True)
-    except (ValueError, TypeError, KeyError):
-        return []
+    return []
 
 
 def _sdk_roots_in_registry() -> Iterator[Path]:
@@ -138,7 +148,7 @@ def _sdk_roots_in_registry() -> Iterator[Path]:
         for path, name in _SDK_KEYS.items():
             for view in (winreg.KEY_WOW64_32KEY, winreg.KEY_WOW64_64KEY):
                 with (
-                    contextlib.suppress(OSError, TypeError),
+                    attempting(f"read {path}", OSError, TypeError),
                     winreg.OpenKey(hive, path, 0, winreg.KEY_READ | view) as key,
                 ):
                     yield Path(winreg.QueryValueEx(key, name)[0])
@@ -153,11 +163,10 @@ def _toolsets(folder: Path) -> list[Tools]:
 
 
 def _newest_first(folder: Path) -> list[Path]:
-    try:
+    with attempting(f"list {folder}", OSError):
         versions = [child for child in folder.iterdir() if re.fullmatch(r"\d+(\.\d+)+", child.name)]
-    except OSError:
-        return []
-    return sorted(versions, key=lambda child: _numbers(child.name), reverse=True)
+        return sorted(versions, key=lambda child: _numbers(child.name), reverse=True)
+    return []
 
 
 def _numbers(version: str) -> list[int]:

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import codecs
-import contextlib
 import itertools
 import locale
 import os
@@ -14,6 +13,8 @@ from collections.abc import Iterable, Mapping
 from typing import NamedTuple
 
 from .. import settings
+from ..fs import paths
+from ..logs import attempting
 
 
 class Outcome(NamedTuple):
@@ -28,6 +29,13 @@ def find(name: str, folders: Iterable[str] | None = None) -> str | None:
     return next(
         (found for folder in folders if os.path.isabs(folder) and (found := at(os.path.join(folder, name)))), None
     )
+
+
+def named(text: str) -> str | None:
+    """The program that a setting names: by its path, or by a bare name that is looked for on PATH."""
+    if not text.strip() or not paths.is_well_formed(text) or "\0" in text:
+        return None
+    return at(os.path.abspath(text)) if os.path.dirname(text) else find(text)
 
 
 def at(path: str) -> str | None:
@@ -69,18 +77,19 @@ def last_error(output: str) -> str:
 
 def decode(output: bytes) -> str:
     """Tools write UTF-8, UTF-16, the console's code page or the system's, and do not say which."""
+    return _decode(output).replace("\r\n", "\n")
+
+
+def _decode(output: bytes) -> str:
     if output.startswith(codecs.BOM_UTF16_LE):
-        text = output.decode("utf-16", "replace")
-    else:
-        try:
-            text = output.decode("utf-8-sig")
-        except UnicodeDecodeError:
-            readings = []
-            for encoding in _legacy_encodings():
-                with contextlib.suppress(LookupError):
-                    readings.append(output.decode(encoding, "replace"))
-            text = min(readings, key=_oddness)
-    return text.replace("\r\n", "\n")
+        return output.decode("utf-16", "replace")
+    with attempting("read a program's output as UTF-8", UnicodeDecodeError):
+        return output.decode("utf-8-sig")
+    readings = []
+    for encoding in _legacy_encodings():
+        with attempting(f"read a program's output as {encoding}", LookupError):
+            readings.append(output.decode(encoding, "replace"))
+    return min(readings, key=_oddness)
 
 
 def _oddness(text: str) -> int:

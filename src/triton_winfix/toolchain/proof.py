@@ -1,25 +1,62 @@
-"""A compiler counts only if what it built loads."""
+"""Whether a built helper loads, and whether its compiler is to blame if it does not."""
 
 from __future__ import annotations
 
 import _ctypes
+import contextlib
 import ctypes
 import os
 import sys
+from collections.abc import Iterator
 
 from ..fs import files
 from ..fs.paths import extended
+from ..logs import could_not
+
+_DRIVERS = ("nvcuda.dll", "ze_loader.dll") if sys.platform == "win32" else ("libcuda.so.1", "libze_loader.so.1")
+_SEM_FAILCRITICALERRORS = 1
 
 
-def load_failure(path: str) -> str | None:
-    """Why the library at `path` does not load. It is unloaded again, so that its folder can be deleted."""
+def load_failure(path: str) -> OSError | None:
+    """Why the library at `path` does not load. This runs its start-up code, and then unloads it."""
     try:
-        with files.open_file(path, "rb"):  # keeps a scanner from holding it meanwhile
-            library = ctypes.CDLL(extended(os.path.abspath(path)))
+        with files.open_file(path):  # keeps a scanner from holding it meanwhile
+            _load_and_free(extended(os.path.abspath(path)))
     except OSError as error:
-        return str(error)
+        return error
+    return None
+
+
+def missing_driver(library: bytes) -> str | None:
+    """The graphics driver's library, if `library` needs it and this machine lacks it. No compiler can help then."""
+    for driver in _DRIVERS:
+        if driver.encode() in library:
+            try:
+                _load_and_free(driver)
+            except OSError as error:
+                could_not(f"load {driver}", error)
+                return driver
+    return None
+
+
+def _load_and_free(name: str) -> None:
+    with _no_dialog():
+        library = ctypes.CDLL(name)
     if sys.platform == "win32":
         _ctypes.FreeLibrary(library._handle)
     else:
         _ctypes.dlclose(library._handle)
-    return None
+
+
+@contextlib.contextmanager
+def _no_dialog() -> Iterator[None]:
+    """Windows answers a bad DLL with a dialog box, and waits. Python's `import` turns that off, but ctypes does not."""
+    if sys.platform != "win32":
+        yield
+        return
+    kernel32, previous = ctypes.WinDLL("kernel32"), ctypes.c_ulong()
+    kernel32.SetThreadErrorMode(_SEM_FAILCRITICALERRORS, ctypes.byref(previous))
+    try:
+        yield
+    finally:
+        kernel32.SetThreadErrorMode(previous, None)

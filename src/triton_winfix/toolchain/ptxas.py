@@ -5,10 +5,12 @@ from __future__ import annotations
 import functools
 import os
 import re
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from typing import NamedTuple
 
-from ..fs import paths
+from .. import settings
+from ..fs import files, paths
+from ..logs import warn_once
 from . import bundled, programs, versions
 
 SETTING = "TRITON_PTXAS_PATH"
@@ -21,12 +23,13 @@ class Ptxas(NamedTuple):
 
 def alternatives() -> Iterator[Ptxas]:
     """The one that the user named, then the bundled one, if they answer."""
-    named = [
-        programs.at(os.path.abspath(path)) or programs.find("ptxas", [path, os.path.join(path, "bin")])
-        for path in paths.as_meant(os.environ.get(SETTING, ""))
-    ]
-    for path in dict.fromkeys((*named, programs.find("ptxas", [bundled.nvidia("bin") or ""]))):
-        if path and (version := version_of(path)):
+    candidates = []
+    for meant in paths.as_meant(os.environ.get(SETTING, "")):
+        candidates.append(programs.named(meant) or programs.find("ptxas", [meant, os.path.join(meant, "bin")]))
+    candidates.append(programs.find("ptxas", [bundled.nvidia("bin") or ""]))
+    for path in dict.fromkeys(filter(None, candidates)):
+        version = version_of(path)
+        if version:
             yield Ptxas(path, version)
 
 
@@ -35,6 +38,49 @@ def version_of(path: str) -> str | None:
     code, output = programs.run([path, "--version"], timeout=60)
     match = re.search(r"release (\d+\.\d+)", output)
     return match[1] if match and not code else None
+
+
+def assemble_again(
+    command: list[str], error: Exception, log_path: str, folder: str, ptx_version: Callable[[str], int | None]
+) -> str | None:
+    """Get the cubin that `command` has failed to make with `error`. Returns None, or else why it cannot be had.
+
+    `folder` holds the command's files, and `ptx_version` gives the newest PTX that a version of CUDA takes.
+    """
+    log = str(error) if isinstance(error, OSError) else programs.decode(files.peek(log_path) or b"")
+    first = programs.named(command[0])
+    if first and not paths.is_narrow(folder):  # ptxas may have failed only to open its files
+        code, log = _assemble([first, *command[1:]], folder)
+        if not code:
+            return None
+    for other in () if settings.strict() else alternatives():
+        if first and os.path.samefile(other.path, first):
+            continue
+        if not _assemble(_retargeted(command, other.path, ptx_version(other.version)), folder).code:
+            first_line = log.strip().partition("\n")[0].rpartition("; ")[2]
+            warn_once(f"{command[0]} fails ({first_line or 'it said nothing'}). Using {other.path}.")
+            return None
+    return f"{command[0]} said: {log.strip() or 'nothing'}\n{cause(log)}"
+
+
+def _assemble(command: list[str], folder: str) -> programs.Outcome:
+    if paths.is_narrow(folder):
+        return programs.run(command, timeout=None)
+    # ptxas cannot open a path outside the code page, but it can work inside such a folder.
+    return programs.run([word.removeprefix(folder + os.sep) for word in command], cwd=folder, timeout=None)
+
+
+def _retargeted(command: list[str], program: str, ptx_version: int | None) -> list[str]:
+    """`command` for another ptxas. The PTX names the first one's version, which may be too old for this card."""
+    words = [program]
+    for word in command[1:]:
+        if ptx_version and word.endswith(".ptx"):
+            version = b".version %d.%d" % divmod(ptx_version, 10)
+            text = re.sub(rb"\.version \d+\.\d+", version, files.read(word), count=1)
+            word += ".again.ptx"
+            files.write_atomic(word, text)
+        words.append(word)
+    return words
 
 
 def cause(log: str) -> str:

@@ -6,7 +6,8 @@ import re
 from importlib import metadata
 
 from .. import settings
-from ..messages import python_command
+from ..logs import attempting
+from ..shell import python_command
 
 Release = tuple[int, int]
 
@@ -21,10 +22,9 @@ def release(version: str) -> Release:
 
 
 def installed(name: str) -> str | None:
-    try:
+    with attempting(f"find {name}", metadata.PackageNotFoundError):
         return metadata.version(name)
-    except metadata.PackageNotFoundError:
-        return None
+    return None
 
 
 def tritons() -> dict[str, str]:

@@ -1,0 +1,55 @@
+"""Explains the error that ended the program, after Python has printed it. No hook of the interpreter is replaced.
+
+This loads at the top of the user's program, so it imports the rest only when there is an error to explain.
+"""
+
+import atexit
+import sys
+
+from ..patching import could_not
+from ..patching.changes import Changes
+from . import is_on
+
+
+def apply(changes: Changes) -> None:
+    atexit.register(_at_exit)
+    changes.on_undo(lambda: atexit.unregister(_at_exit))
+    changes.names.append("what runs at exit")
+
+
+def advise(error: BaseException) -> None:
+    """Print the cause of `error` and its cure, if we know them and the error does not hold them already."""
+    try:
+        from ..diagnosis import illegal_access, imports
+
+        text = str(error)
+        advice = None
+        if is_on("illegal-access"):
+            advice = illegal_access.advice(text)
+        if is_on("import-errors"):
+            advice = advice or imports.pair_advice(text)
+        if advice and "triton_winfix:" not in text and sys.stderr:
+            print(f"\ntriton_winfix: {advice}", file=sys.stderr)
+    except Exception as ours:
+        could_not("explain the program's error", ours)
+
+
+def _at_exit() -> None:
+    error = getattr(sys, "last_value", None)
+    is_pythons_record = isinstance(error, Exception) and error.__traceback__ is getattr(sys, "last_traceback", None)
+    if error is not None and is_pythons_record and _ended_the_program(error):
+        advise(error)
+
+
+def _ended_the_program(error: Exception) -> bool:
+    """pytest, IPython, `code` and the REPL set `sys.last_value` too, for errors that the program outlives.
+
+    A traceback begins at the frame that caught the error. If nothing did, that is the main module's, with no caller.
+    """
+    if error.__traceback__ is None:
+        return False
+    frame = error.__traceback__.tb_frame
+    if frame.f_back is not None or frame.f_code.co_name not in ("<module>", "_run_module_as_main"):
+        return False
+    was_typed_at_the_prompt = hasattr(sys, "ps1") and frame.f_code.co_filename.startswith("<stdin")
+    return not (was_typed_at_the_prompt or sys.flags.interactive)

@@ -1,0 +1,1 @@
+"""The adapters to inductor, the compiler behind torch.compile."""

@@ -1,0 +1,28 @@
+"""Inductor reads its folder settings in a dozen modules, so one that Windows would refuse is corrected in place."""
+
+from __future__ import annotations
+
+import os
+from functools import partial
+
+from ...cache import places
+from ...fs import paths
+from ...patching import NotNeeded
+from ...patching.changes import Changes
+
+
+def apply(changes: Changes) -> None:
+    for variable in ("TORCHINDUCTOR_CACHE_DIR", "TRITON_CACHE_DIR"):
+        typed = os.environ.get(variable)
+        # Windows drops a space at the end of a path, but not once inductor has joined a name to it.
+        if typed is None or (paths.is_well_formed(typed) and not typed.endswith(" ")):
+            continue
+        meant = places.folder_setting(variable)
+        if meant:
+            os.environ[variable] = meant
+        else:
+            del os.environ[variable]
+        changes.names.append(variable)
+        changes.on_undo(partial(os.environ.__setitem__, variable, typed))
+    if not changes.names:
+        raise NotNeeded("the folder settings are valid as they stand")

@@ -1,0 +1,90 @@
+"""Inductor's C++ builds get MSVC without a developer prompt, and read its output in any language."""
+
+from __future__ import annotations
+
+import os
+import subprocess
+import sys
+from typing import Any, TypeVar
+
+from ...errors import explained
+from ...logs import could_not
+from ...patching.changes import Changes
+from ...patching.wrappers import Call, Seam
+from ...toolchain import msvc, programs
+from ..library import Command, Completed, Subprocess
+from .shapes import CppBuilder
+
+T = TypeVar("T")
+
+_INSTALL_MSVC = f"torch.compile needs MSVC for code that runs on the CPU. Install it with: {msvc.INSTALL_COMMAND}"
+
+
+def apply(changes: Changes) -> None:
+    builder = sys.modules["torch._inductor.cpp_builder"]
+
+    def wrap_subprocess(module: object) -> None:
+        if "subprocess" in vars(module):
+            Seam(subprocess, Subprocess.run).wrap_for(changes, module, _run)
+            Seam(subprocess, Subprocess.check_output).wrap_for(changes, module, _check_output)
+
+    wrap_subprocess(builder)
+    changes.when_imported("torch._inductor.codecache", wrap_subprocess)  # torch 2.4 compiles from there
+    if hasattr(builder, "SUBPROCESS_DECODE_ARGS"):
+        changes.set(builder, "SUBPROCESS_DECODE_ARGS", ("utf-8", "replace"))
+    if hasattr(builder, "check_compiler_exist_windows"):
+        Seam(builder, CppBuilder.check_compiler_exist_windows).wrap(changes, _check_compiler_exists)
+    if hasattr(builder, "check_msvc_cl_language_id"):
+        Seam(builder, CppBuilder.check_msvc_cl_language_id).wrap(changes, _check_language)
+
+
+def _run(call: Call[Completed], /, args: Command, **options: Any) -> Completed:
+    done = _start(call, args, options)
+    if not call.is_foreign:
+        done.stdout, done.stderr = _as_utf_8(done.stdout), _as_utf_8(done.stderr)
+    return done
+
+
+def _check_output(call: Call[bytes | str], /, args: Command, **options: Any) -> bytes | str:
+    return _as_utf_8(_start(call, args, options))
+
+
+def _start(call: Call[T], args: Command, options: dict[str, Any]) -> T:
+    """Hand the call on, with MSVC's path and environment if it is one of `cl` that lacks them."""
+    is_cl = isinstance(args, list | tuple) and bool(args) and os.path.basename(args[0]).lower() in ("cl", "cl.exe")
+    try:
+        found = msvc.for_command(args[0], options.get("env") or os.environ) if is_cl else None
+        if not found:
+            return call()
+        cl, env = found
+        return call.function([cl, *args[1:]], **{**options, "env": env})
+    except subprocess.CalledProcessError as error:
+        error.output, error.stderr = _as_utf_8(error.output), _as_utf_8(error.stderr)
+        raise
+    except FileNotFoundError as error:
+        if not is_cl:
+            raise
+        raise explained(error, _INSTALL_MSVC) from None
+
+
+def _as_utf_8(output: T) -> T | bytes:
+    if isinstance(output, bytes) and not output.isascii():
+        return programs.decode(output).encode()
+    return output
+
+
+def _check_compiler_exists(call: Call[None], compiler: str) -> None:
+    try:
+        call()
+    except RuntimeError as error:
+        raise explained(error, _INSTALL_MSVC) from None
+
+
+def _check_language(call: Call[None], compiler: str) -> None:
+    """torch 2.14 refuses an MSVC that is not in English, because it might not decode the output. We do."""
+    try:
+        call()
+    except RuntimeError as error:
+        if "English" not in str(error):
+            raise
+        could_not("pass torch's check of MSVC's language", error)

@@ -1,0 +1,70 @@
+"""The parts of inductor that we wrap or call, with their signatures in torch 2.14."""
+
+from __future__ import annotations
+
+from typing import Protocol
+
+
+class CodeCache(Protocol):
+    """torch._inductor.codecache"""
+
+    @staticmethod
+    def write(content: str | bytes, extension: str, *args: object, **options: object) -> tuple[str, str]: ...
+
+    # The path's parameter was renamed in 2.5.
+    @staticmethod
+    def write_atomic(
+        path: object, /, content: str | bytes, make_dirs: bool = False, encode_utf_8: bool = False
+    ) -> None: ...
+
+    @staticmethod
+    def get_path(basename: str, extension: str) -> tuple[str, str, str]: ...
+
+
+class FxGraphCache(Protocol):
+    @staticmethod
+    def _lookup_graph(*args: object, **options: object) -> object: ...
+
+
+class Artifact(Protocol):
+    filename: str
+    payload: bytes
+
+
+class BundledKernel(Protocol):
+    kernel_hash: str
+    device: int
+    artifacts: list[Artifact]
+
+
+class Bundle(Protocol):
+    kernel_artifacts: list[BundledKernel]
+
+
+class TritonBundler(Protocol):
+    _REPLACE_BYTES: bytes
+
+    @staticmethod
+    def is_enabled() -> bool: ...
+
+    # Up to 2.7 a bundle is a plain list.
+    @staticmethod
+    def read_and_emit(bundle: Bundle | list[BundledKernel]) -> object: ...
+
+
+class BundlerModule(Protocol):
+    """torch._inductor.triton_bundler"""
+
+    TritonBundler: TritonBundler
+
+    @staticmethod
+    def triton_cache_dir(device: int) -> str: ...
+
+
+class CppBuilder(Protocol):
+    """torch._inductor.cpp_builder"""
+
+    @staticmethod
+    def check_compiler_exist_windows(compiler: str) -> None: ...
+    @staticmethod
+    def check_msvc_cl_language_id(compiler: str) -> None: ...

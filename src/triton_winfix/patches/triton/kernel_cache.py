@@ -1,0 +1,161 @@
+"""The wrappers of `triton.compile` and of the cache manager that it calls. `cache.store` decides what they do."""
+
+from __future__ import annotations
+
+import os
+from collections.abc import Callable
+from dataclasses import dataclass
+
+from ...cache import places
+from ...cache.store import Build, Entry, Group, Policy, Stock, Store
+from ...cache.structure import AUTOTUNE_SUFFIX
+from ...fs.paths import extended
+from ...fs.refusals import Right, never_opens
+from ...fs.retry import retry
+from ...logs import could_not
+from ...patching.scope import During
+from ...patching.wrappers import Call
+from .. import is_on
+from . import helper, layout, remembered
+from .shapes import Autotuner, CompiledKernel, Manager
+
+_MOST_TRIES = 4
+_IS_DUMP = "_triton_winfix_is_dump"  # nothing else tells a dump's manager from the cache's
+
+
+@dataclass
+class _Compile:
+    build: Build
+    load_error: Exception | None = None
+
+
+_compile: During[_Compile] = During()
+
+
+def compile_kernel(call: Call[object], *_: object, **__: object) -> object:
+    # The program's own stages would run under the lock.
+    may_lock = is_on("build-once") and not layout.knob("runtime", "add_stages_inspection_hook")
+    request = _Compile(Build(may_lock=may_lock))
+    tries = 0
+    while True:
+        tries += 1
+        try:
+            with _compile.call(request):
+                return call()
+        except Exception as error:
+            if tries == _MOST_TRIES or not _prepare_another_try(request, error):
+                raise
+            could_not("compile a kernel at the first try", error)
+        finally:
+            request.build.unlock()
+
+
+def _prepare_another_try(request: _Compile, error: Exception) -> bool:
+    """Returns False unless the cache, or a memo of ours, may be to blame for `error`."""
+    if error is not request.load_error:
+        return remembered.drop_wrong_versions()
+    was_fresh = request.build.distrusts_cache
+    request.build.distrusts_cache = True
+    return not was_fresh or isinstance(error, FileNotFoundError)  # a clean-up can take a file any number of times
+
+
+def load_kernel(call: Call[None], kernel: CompiledKernel, /, src: object, metadata_group: Group, hash: str) -> None:
+    """Triton opens each of the kernel's files here, and does not wait for a scanner."""
+
+    def is_forbidden() -> bool:
+        return any(never_opens(path, Right.READ) for path in metadata_group.values())
+
+    try:
+        retry(call, "A file of this kernel", hopeless=is_forbidden)
+    except Exception as error:
+        vars(kernel).setdefault("module", None)  # the destructor of 3.8 reads it
+        if _compile.value:
+            _compile.value.load_error = error
+        raise
+
+
+def check_disk_cache(
+    call: Call[object], tuner: Autotuner, /, tuning_key: object, configs: object, bench_fn: Callable[[], None]
+) -> object:
+    """A clean-up can take the result between Triton's lookup and its read. The next lookup then misses."""
+    try:
+        return call()
+    except FileNotFoundError as error:
+        if not str(error.filename).endswith(AUTOTUNE_SUFFIX):
+            raise
+        could_not("read an autotune result", error)
+    return call()
+
+
+def open_entry(call: Call[None], manager: Manager, /, key: str, override: bool = False, dump: bool = False) -> None:
+    """The constructor makes the key's folder. If it cannot, the folder that was meant serves, or the fallback."""
+    if dump:
+        setattr(manager, _IS_DUMP, True)
+    try:
+        call()
+    except (OSError, ValueError, RuntimeError) as failure:
+        is_deliberate = call.is_foreign and not isinstance(failure, OSError | UnicodeError)
+        if override or is_deliberate or not is_on("cache-root"):
+            raise
+        store = _store(manager)
+        meant = os.path.join(places.triton_root("dump" if dump else "cache"), key)
+        try:
+            store.move_to(meant)
+        except (OSError, ValueError) as error:
+            could_not(f"make {meant}", error)
+            if dump:  # the user is going to look for these files there
+                raise failure from None
+            store.fall_back(meant, failure, lambda: None)
+
+
+def make_path(call: Call[str], manager: Entry, /, filename: str) -> str:
+    path = call()
+    return extended(path) if isinstance(path, str) else path
+
+
+def get_group(call: Call[Group | None], manager: Manager, /, filename: str) -> Group | None:
+    if not _is_cache_file(manager, filename):
+        return call()
+    build = _kernel_build(manager)
+    is_foreign = call.is_foreign or layout.has_own_has_file(manager)
+    return _store(manager, build).find_group(filename, Stock(call, is_foreign))
+
+
+def get_file(call: Call[str | None], manager: Manager, /, filename: str) -> str | None:
+    if not _is_cache_file(manager, filename):
+        return call()
+    request = helper.request_for(filename)
+    if request:
+        return request.find(_store(manager, request.build), filename, call)
+    return _store(manager).find_file(filename, call)
+
+
+def put(call: Call[str], manager: Manager, /, data: object, filename: str, binary: bool = True) -> str:
+    if not _is_cache_file(manager, filename):
+        return call()
+    request = helper.request_for(filename)
+    if request:
+        return request.write(_store(manager, request.build), filename, data, call)
+    stock = Stock(lambda text: call.swapping(data, text), call.is_foreign)
+    return _store(manager, _kernel_build(manager)).write(filename, data, stock)
+
+
+def _store(manager: Manager, build: Build | None = None) -> Store:
+    return Store(manager, Policy(checks=is_on("cache-files"), falls_back=is_on("cache-root")), build)
+
+
+def _kernel_build(manager: Manager) -> Build | None:
+    if not _compile.value:
+        return None
+    build = _compile.value.build
+    if build.may_lock and layout.has_own_put(manager):  # we might not see the write that ends the lock
+        build.may_lock = False
+    return build
+
+
+def _is_cache_file(manager: Manager, filename: object) -> bool:
+    """False for the files of the dump and override folders, which are the user's, and for a path out of the entry."""
+    if not isinstance(filename, str) or os.path.basename(filename) != filename or getattr(manager, _IS_DUMP, False):
+        return False
+    folder = getattr(manager, "cache_dir", None)
+    return isinstance(folder, str) and bool(folder and getattr(manager, "lock_path", None))

@@ -1,0 +1,175 @@
+"""Where things are in each version of Triton. Looks only at what is imported already."""
+
+from __future__ import annotations
+
+import gc
+import os
+import sys
+from types import ModuleType
+from typing import Any, Literal, cast
+
+from ...patching import SeamMoved
+from ...patching.wrappers import is_defined_in
+from ...toolchain.job import Job
+from . import shapes
+
+CACHE = "triton.runtime.cache"
+
+
+def module(*names: str) -> ModuleType:
+    """The first of these modules that this version has."""
+    for name in names:
+        if sys.modules.get(name):
+            return sys.modules[name]
+    raise SeamMoved(f"{names[0]} is gone")
+
+
+def _class(owner: ModuleType, name: str) -> type:
+    found = vars(owner).get(name)
+    if not isinstance(found, type):
+        raise SeamMoved(f"{owner.__name__}.{name} is gone")
+    return found
+
+
+def manager_class() -> type:
+    return _class(module(CACHE), "FileCacheManager")
+
+
+def compiler_module() -> ModuleType:
+    return module("triton.compiler.compiler")
+
+
+def kernel_class() -> type:
+    return _class(compiler_module(), "CompiledKernel")
+
+
+def autotuner_with_disk_cache() -> tuple[ModuleType, type] | None:
+    """The module and the class, from 3.4."""
+    autotuner = sys.modules.get("triton.runtime.autotuner")
+    if autotuner and hasattr(_class(autotuner, "Autotuner"), "check_disk_cache"):
+        return autotuner, _class(autotuner, "Autotuner")
+    return None
+
+
+def build_module() -> ModuleType:
+    return module("triton.runtime.build", "triton.common.build")
+
+
+def backend_modules(part: Literal["driver", "compiler"]) -> dict[str, ModuleType]:
+    """That module of each backend, by the backend's name.
+
+    Triton 3.1 to 3.3 run these from their files and keep them out of sys.modules, so only their methods lead to them.
+    """
+    found = {}
+    for name, backend in getattr(sys.modules.get("triton.backends"), "backends", {}).items():
+        cls = getattr(backend, part)
+        home = sys.modules.get(cls.__module__)
+        namespace = getattr(vars(cls).get("__init__"), "__globals__", None)
+        if home and cls.__name__ in vars(home):
+            found[name] = home
+        elif namespace is not None:
+            found[name] = cast(ModuleType, _Namespace(namespace))
+    return found
+
+
+def nvidia_compiler() -> shapes.NvidiaCompiler | None:
+    return cast("shapes.NvidiaCompiler | None", backend_modules("compiler").get("nvidia"))
+
+
+def helper_builders() -> list[ModuleType]:
+    """Each module with its own function that looks for a C helper in the cache, builds it on a miss, and loads it."""
+    name, candidates = "compile_module_from_src", (build_module(), *backend_modules("driver").values())
+    # From 3.4 the drivers import that of the build module.
+    return [each for each in candidates if name in vars(each) and not _is_copy(vars(each)[name], each)]
+
+
+def _is_copy(function: object, holder: ModuleType) -> bool:
+    return holder is not build_module() and getattr(function, "__module__", None) != holder.__name__
+
+
+def backend_of(helper_source: bytes) -> str:
+    if hasattr(build_module(), "is_xpu"):  # Intel's fork
+        return "intel"
+    return "amd" if b"hip/hip_runtime" in helper_source else "nvidia"
+
+
+def extra_include_dirs() -> list[str | None]:
+    if knobs():
+        return list(knobs().build.backend_dirs)
+    return [os.environ.get("TRITON_CUDACRT_PATH"), os.environ.get("TRITON_CUDART_PATH")]
+
+
+def add_cuda_of_triton_2(job: Job) -> None:
+    """The `_build` of Triton 2.1 is not told of CUDA's folders, but finds them itself."""
+    build = vars(build_module())
+    if "cuda_include_dir" in build:
+        job.include_dirs.insert(0, build["cuda_include_dir"]())
+        job.library_dirs, job.libraries = list(build["libcuda_dirs"]()), ["cuda"]
+
+
+def forget_tools() -> None:
+    """Empty Triton's own memory of where ptxas is, and of its version."""
+    nvidia = vars(nvidia_compiler() or object)
+    remembering = [nvidia.get(name) for name in ("_path_to_binary", "get_ptxas", "get_ptxas_version", "get_features")]
+    for function in (*remembering, knobs() and knobs().NvidiaTool.from_path):
+        if function and hasattr(function, "cache_clear"):
+            function.cache_clear()
+
+
+def utils_classes() -> list[type]:
+    """The class of each backend that loads a binary onto the card."""
+    drivers = backend_modules("driver").values()
+    return [_class(driver, name) for driver in drivers for name in ("CudaUtils", "HIPUtils") if name in vars(driver)]
+
+
+def triton_key_module() -> ModuleType | None:
+    """It moved from the compiler to the cache in 3.5."""
+    for home in (module(CACHE), compiler_module()):
+        if "triton_key" in vars(home):
+            return home
+    return None
+
+
+def platform_key_module() -> ModuleType | None:
+    """It came in 3.3, in NVIDIA's driver, and moved in 3.4."""
+    for home in (build_module(), backend_modules("driver").get("nvidia")):
+        if home and "platform_key" in vars(home):
+            return home
+    return None
+
+
+def knobs() -> Any:
+    """The module of Triton's settings, from 3.4, or None."""
+    return sys.modules.get("triton.knobs")
+
+
+def knob(group: str, name: str) -> object:
+    """The value of one setting. None if this version does not have it."""
+    return getattr(getattr(knobs(), group, None), name, None)
+
+
+def kernels_that_ran() -> list[object]:
+    """From 3.1, each of these holds its own copy of `compile`."""
+    triton = module("triton")
+    kernel_type = vars(triton).get("JITFunction")
+    if getattr(triton.__spec__, "_initializing", False) or not isinstance(kernel_type, type):
+        return []
+    return [candidate for candidate in gc.get_objects() if issubclass(type(candidate), kernel_type)]
+
+
+def has_own_has_file(manager: shapes.Manager) -> bool:
+    """Whether a subclass, or another tool, decides which files exist. Triton's `get_group` asks it."""
+    return not is_defined_in(manager.has_file, CACHE)
+
+
+def has_own_put(manager: shapes.Manager) -> bool:
+    """Whether a subclass writes in its own way, which may never reach us."""
+    subclasses = (cls for cls in type(manager).__mro__ if cls.__module__ != CACHE)
+    return any("put" in vars(cls) or "put_group" in vars(cls) for cls in subclasses)
+
+
+class _Namespace:
+    """A module's globals, dressed as the module."""
+
+    def __init__(self, namespace: dict[str, object]) -> None:
+        self.__dict__ = namespace

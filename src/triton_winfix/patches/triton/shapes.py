@@ -1,0 +1,149 @@
+"""The parts of Triton that we wrap or call, with their signatures in 3.8. Earlier versions take fewer arguments."""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+from pathlib import Path
+from typing import Protocol
+
+from ...cache.store import Entry, Group
+
+Folders = list[str] | None
+FoundCuda = tuple[str | None, list[str], list[str]]
+
+
+class Manager(Entry, Protocol):
+    """triton.runtime.cache.FileCacheManager"""
+
+    def has_file(self, /, filename: str) -> bool: ...
+    def get_file(self, /, filename: str) -> str | None: ...
+    def get_group(self, /, filename: str) -> Group | None: ...
+    def put(self, /, data: object, filename: str, binary: bool = True) -> str: ...
+
+
+class NewManager(Manager):
+    """Python does not let a protocol keep its constructor."""
+
+    def __init__(self, /, key: str, override: bool = False, dump: bool = False) -> None: ...
+
+
+class CompiledKernel:
+    def __init__(self, /, src: object, metadata_group: Group, hash: str) -> None: ...
+
+
+class Autotuner(Protocol):
+    def check_disk_cache(self, /, tuning_key: object, configs: object, bench_fn: Callable[[], None]) -> object: ...
+
+
+class Compiler(Protocol):
+    """triton.compiler.compiler"""
+
+    @staticmethod
+    def compile(src: object, target: object = None, options: object = None, _env_vars: object = None) -> object: ...
+
+
+class Keys(Protocol):
+    """The functions that name this install of Triton, and this machine, in a cache key."""
+
+    @staticmethod
+    def triton_key() -> str: ...
+    @staticmethod
+    def platform_key() -> str: ...
+
+
+class Builder(Protocol):
+    """triton.runtime.build. Up to 3.3, each backend's driver has its own `compile_module_from_src`."""
+
+    @staticmethod
+    def compile_module_from_src(src: str, name: str, *args: object, **options: object) -> object: ...
+
+    @staticmethod
+    def _compile_so(
+        src: bytes,
+        src_path: str,
+        name: str,
+        library_dirs: Folders,
+        include_dirs: Folders,
+        libraries: Folders,
+        ccflags: Folders,
+        load_module: bool,
+        language: str,
+    ) -> object: ...
+
+    @staticmethod
+    def _build(
+        name: str,
+        src: str,
+        srcdir: str,
+        library_dirs: Folders = None,
+        include_dirs: Folders = None,
+        libraries: Folders = None,
+        ccflags: Folders = None,
+        language: str = "c",
+    ) -> str: ...
+
+
+class Utils(Protocol):
+    """CudaUtils and HIPUtils"""
+
+    @staticmethod
+    def load_binary(*args: object) -> object: ...
+
+
+class NewUtils:
+    def __init__(self, /) -> None: ...
+
+
+class CudaOptions(Protocol):
+    ptx_version: int | None
+
+
+class CudaBackend(Protocol):
+    """Up to 3.2 these are static, and a handler gets None for the backend."""
+
+    def make_llir(self, src: object, metadata: object, options: CudaOptions, capability: int, /) -> object: ...
+    def make_ptx(self, src: object, metadata: object, options: CudaOptions, capability: int, /) -> object: ...
+    def make_cubin(self, src: object, metadata: object, options: CudaOptions, capability: int, /) -> object: ...
+
+
+class NvidiaCompiler(Protocol):
+    """triton.backends.nvidia.compiler"""
+
+    CUDABackend: type[CudaBackend]
+
+    @staticmethod
+    def ptx_get_version(cuda_version: str) -> int: ...
+    @staticmethod
+    def try_remove(path: str) -> None: ...
+    @staticmethod
+    def _path_to_binary(binary: str) -> tuple[str, str]: ...
+
+
+class NvidiaTool(Protocol):
+    path: str
+    version: str
+
+
+class ToolKnob(Protocol):
+    @staticmethod
+    def transform(path: str | None, /) -> NvidiaTool: ...
+
+
+class PathKnob(Protocol):
+    key: str
+
+    @staticmethod
+    def get() -> object: ...
+    @staticmethod
+    def transform(value: str | None, /) -> object: ...
+
+
+class WindowsUtils(Protocol):
+    """triton.windows_utils"""
+
+    __file__: str
+
+    @staticmethod
+    def find_cuda_hardcoded() -> FoundCuda: ...
+    @staticmethod
+    def check_and_find_cuda(base_path: Path) -> FoundCuda: ...

@@ -1,0 +1,101 @@
+"""The seams that each patch needs, for the patches that share them. A seam gets one wrapper, whoever asks for it."""
+
+from __future__ import annotations
+
+import builtins
+import subprocess
+import tempfile
+
+from ...patching import NotNeeded
+from ...patching.changes import Changes
+from ...patching.wrappers import Seam
+from ..library import Builtins, Subprocess, Tempfile, open_patiently_in
+from . import helper, kernel_cache, layout, remembered, stock_build
+from .shapes import Autotuner, Builder, CompiledKernel, Compiler, Manager, NewManager
+
+
+def cache_files(changes: Changes) -> None:
+    Seam(layout.manager_class(), Manager._make_path).wrap(changes, kernel_cache.make_path)
+    _files(changes)
+    _groups(changes)
+
+
+def cache_root(changes: Changes) -> None:
+    _files(changes)
+    _groups(changes)
+
+
+def read_back(changes: Changes) -> None:
+    _files(changes)
+    _groups(changes)
+    _compiles(changes)
+    Seam(layout.kernel_class(), CompiledKernel.__init__).wrap(changes, kernel_cache.load_kernel)
+    with_disk_cache = layout.autotuner_with_disk_cache()
+    if with_disk_cache:
+        module, autotuner = with_disk_cache
+        open_patiently_in(changes, module)
+        Seam(autotuner, Autotuner.check_disk_cache).wrap(changes, kernel_cache.check_disk_cache)
+
+
+def build_once(changes: Changes) -> None:
+    _files(changes)
+    _groups(changes)
+    _compiles(changes)
+    _helper_builds(changes)
+
+
+def helpers(changes: Changes) -> None:
+    if not layout.helper_builders():
+        raise NotNeeded("this Triton has no function that builds and loads a helper")
+    _files(changes)
+    _helper_builds(changes)
+    for module in layout.helper_builders():
+        Seam(tempfile, Tempfile.TemporaryDirectory).wrap_for(changes, module, helper.temporary_directory)
+        open_patiently_in(changes, module)
+
+
+def compiler(changes: Changes) -> None:
+    _files(changes)
+    _helper_builds(changes)
+    build = layout.build_module()
+    original = vars(build).get("_build")
+    Seam(build, Builder._build).wrap(changes, helper.build)
+    for driver in layout.backend_modules("driver").values():
+        if vars(driver).get("_build") is original:
+            changes.set(driver, "_build", vars(build)["_build"])
+    Seam(subprocess, Subprocess.check_call).wrap_for(changes, build, stock_build.check_call)
+    Seam(builtins, Builtins.print).wrap_for(changes, build, stock_build.print_command)
+
+
+def start_up(changes: Changes) -> None:
+    remembered.apply(changes)
+    _compiles(changes)  # a compile that a memo has spoilt is tried again
+
+
+def _files(changes: Changes) -> None:
+    manager = layout.manager_class()
+    Seam(manager, NewManager.__init__).wrap(changes, kernel_cache.open_entry)
+    Seam(manager, Manager.get_file).wrap(changes, kernel_cache.get_file)
+    Seam(manager, Manager.put).wrap(changes, kernel_cache.put)
+
+
+def _groups(changes: Changes) -> None:
+    Seam(layout.manager_class(), Manager.get_group).wrap(changes, kernel_cache.get_group)
+
+
+def _compiles(changes: Changes) -> None:
+    module = layout.compiler_module()
+    original = vars(module).get("compile")
+    Seam(module, Compiler.compile).wrap(changes, kernel_cache.compile_kernel)
+    if vars(module)["compile"] is not original:
+        for kernel in layout.kernels_that_ran():
+            if vars(kernel).get("compile") == original:  # a wrapper of ours from before deactivate() equals it too
+                changes.set(kernel, "compile", vars(module)["compile"])
+
+
+def _helper_builds(changes: Changes) -> None:
+    for module in layout.helper_builders():
+        if "_compile_so" in vars(module):
+            Seam(module, Builder._compile_so).wrap(changes, helper.compile_so)
+        else:
+            Seam(module, Builder.compile_module_from_src).wrap(changes, helper.compile_module_from_src)

@@ -1,0 +1,79 @@
+"""What the user is told of a helper's build: which setting was overridden, or why every compiler failed."""
+
+from __future__ import annotations
+
+import os
+import subprocess
+import textwrap
+from collections.abc import Iterator
+
+from .. import settings
+from ..logs import log, warn_once
+from ..shell import our_command, python_command
+from . import bundled, compilers, headers, msvc, versions
+from .job import Attempt, Job
+
+
+def announce(winner: Attempt, losers: list[Attempt]) -> None:
+    setting = os.environ.get("CC", "")
+    if setting.strip():
+        problem = _why_not_cc(setting, winner, losers)
+        if problem:
+            warn_once(f"CC is {setting}, which {problem}. Using {winner.compiler}.")
+    elif msvc.half_environment():
+        warn_once(f"{msvc.half_environment()}, so it is ignored. Using {winner.compiler}.")
+    if not winner.python_include and headers.problem():
+        warn_once(f"{headers.problem()}, and the helper was built all the same. If it misbehaves: {headers.cure()}")
+    log.info("triton_winfix: built a helper with %s and the headers in %s.", winner.compiler, winner.python_include)
+
+
+def _why_not_cc(setting: str, winner: Attempt, losers: list[Attempt]) -> str | None:
+    """Why `CC` was not used as it stands. None if it was."""
+    problem = compilers.what_is_wrong(setting)
+    meant = [str(compiler) for compiler in compilers.meant_by(setting)]
+    if winner.compiler in meant or not losers:
+        return problem
+    if not problem:
+        return f"fails: {losers[0].failure}"
+    for attempt in losers:
+        if attempt.compiler in meant:
+            return f"{problem}. Read as it was meant, it fails: {attempt.failure}"
+    return problem
+
+
+def failure(job: Job, tried: list[Attempt]) -> str:
+    lines = [f"No compiler could build {os.path.basename(job.source)}."]
+    variable = "CC" if job.language == "c" and job.backend != "intel" else "CXX"
+    if (setting := os.environ.get(variable, "")).strip() and (problem := compilers.what_is_wrong(setting)):
+        lines.append(f"{variable} is {setting}, which {problem}.")
+    firsts: dict[str, Attempt] = {}
+    for attempt in tried:  # a compiler's later attempts differ only in their headers
+        firsts.setdefault(attempt.compiler, attempt)
+    for attempt in firsts.values():
+        lines.append(f"- {attempt.compiler}: {attempt.failure}")
+        if attempt.command:
+            lines.append(f"    command: {subprocess.list2cmdline(attempt.command)}")
+        if output := attempt.output.strip():
+            lines.append(
+                textwrap.indent(output if len(output) < 4000 else f"{output[:3000]}\n...\n{output[-900:]}", "    ")
+            )
+    return "\n".join((*lines, *cures(job)))
+
+
+def cures(job: Job) -> Iterator[str]:
+    if problem := headers.problem():
+        unproven = headers.why_not_ours()
+        ours = f"is not proven for {unproven}" if unproven else "covers only what Triton's NVIDIA helpers need"
+        yield f"{problem}, and our stand-in header {ours}. {headers.cure()}"
+    if job.backend == "intel":
+        doctor = our_command("doctor", "--backend", "xpu")
+        yield f"Intel's Triton needs MSVC, oneAPI and the Level Zero SDK. To see what is missing, run: {doctor}"
+    elif not settings.WINDOWS and not bundled.path("common", "build.py"):
+        yield "Install gcc or clang, and unset CC or set it to the compiler's path."
+    elif job.backend == "amd" or job.language != "c":
+        yield f"This helper needs MSVC and the Windows SDK: {msvc.INSTALL_COMMAND}"
+    elif bundled.tinycc():
+        yield f"If the bundled TinyCC is damaged or quarantined, this restores it: {versions.reinstall_triton()}"
+    else:
+        upgrade = python_command("-m", "pip", "install", "--upgrade", "triton-windows")
+        yield f"This Triton has no compiler of its own. triton-windows comes with one: {upgrade}"

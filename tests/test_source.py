@@ -1,0 +1,49 @@
+"""Rules that the source keeps, and that no linter has."""
+
+import ast
+import shutil
+import subprocess
+import sys
+from pathlib import Path
+
+import pytest
+
+ROOT = Path(__file__).parents[1]
+
+pytestmark = pytest.mark.linux
+
+
+def is_silent(node):
+    if isinstance(node, ast.ExceptHandler):
+        return not any(isinstance(each, ast.Raise) or getattr(each, "id", "") == node.name for each in ast.walk(node))
+    return isinstance(node, ast.Attribute) and node.attr == "suppress"
+
+
+def test_each_catch_raises_or_passes_its_error_on():
+    trees = {path: ast.parse(path.read_text(encoding="utf-8")) for path in ROOT.glob("src/**/*.py")}
+    silent = [
+        f"{path.name}:{node.lineno}" for path, tree in trees.items() for node in ast.walk(tree) if is_silent(node)
+    ]
+    assert silent == []
+
+
+def test_a_misspelt_name_or_a_wrong_argument_in_a_patch_fails_mypy(tmp_path):
+    mistakes = {
+        "triton/switches.py": ("Manager.get_group", "Manager.get_gruop"),
+        "triton/layout.py": ("manager.has_file", "manager.has_flie"),
+        "triton/helper.py": ('is_on("compiler")', 'is_on("compilre")'),
+        "triton/cuda_tools.py": (
+            "def find_cuda(call: Call[FoundCuda])",
+            "def find_cuda(call: Call[FoundCuda], x: int)",
+        ),
+        "triton/kernel_cache.py": ("call.swapping(data, text)", "call(text)"),
+        "inductor/bundles.py": ("triton_cache_dir(kernel.device)", "triton_cache_dir(kernel.kernel_hash)"),
+    }
+    shutil.copytree(ROOT / "src", tmp_path / "src")
+    shutil.copy(ROOT / "pyproject.toml", tmp_path)
+    for name, (right, wrong) in mistakes.items():
+        path = tmp_path / "src/triton_winfix/patches" / name
+        path.write_text(path.read_text().replace(right, wrong, 1))
+    output = subprocess.run([sys.executable, "-m", "mypy"], cwd=tmp_path, capture_output=True, text=True).stdout
+    blamed = {line.partition(":")[0].partition("patches/")[2] for line in output.splitlines() if "patches/" in line}
+    assert blamed == mistakes.keys(), output
