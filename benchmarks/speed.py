@@ -18,8 +18,6 @@ PRELUDE = """
         started = time.perf_counter()
         action()
         times[name] = time.perf_counter() - started
-    if os.environ.get("PRELOAD"):
-        __import__(os.environ["PRELOAD"])
     if os.environ["SIDE"] == "patched":
         timed("import triton_winfix", lambda: __import__("triton_winfix"))
     timed("import", lambda: __import__("triton"))
@@ -52,11 +50,10 @@ COLD = """
 """
 
 
-def measure(rounds, preload):
+def measure(rounds):
     samples = {side: {} for side in SIDES}
     with machines() as new:
         machine = new()
-        machine.env["PRELOAD"] = preload
         for index in range(-1, rounds):  # the first round fills the caches and the memos
             for side in list(SIDES)[:: 1 if index % 2 else -1]:
                 shutil.rmtree(machine.folder / "cold", ignore_errors=True)
@@ -89,11 +86,10 @@ def chart(medians, title):
 if __name__ == "__main__":
     parser = argparse.ArgumentParser()
     parser.add_argument("--rounds", type=int, default=7)
-    parser.add_argument("--preload", help="a module to import before the clock starts, as torch does asyncio")
     parser.add_argument("--chart", type=Path)
     parser.add_argument("--title", default="Stock beside patched")
     options = parser.parse_args()
-    medians = measure(options.rounds, options.preload)
+    medians = measure(options.rounds)
     stock, patched = medians["stock"], medians["patched"]
     for name in [name for name in stock if name != "memory"]:
         print(

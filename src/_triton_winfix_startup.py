@@ -34,11 +34,13 @@ def _switch() -> str:
 
 
 class _Trigger:
+    names: "tuple[str, ...]" = ("triton", "torch")
+
     @staticmethod
     def find_spec(name: str, path: object = None, target: object = None) -> object:
-        if name not in ("triton", "torch") or "triton_winfix" in sys.modules:
+        if name not in _Trigger.names or "triton_winfix" in sys.modules:
             return None
-        sys.meta_path = [finder for finder in sys.meta_path if finder is not _Trigger]  # type: ignore[comparison-overlap]
+        _Trigger.names = ()
         try:
             import triton_winfix  # noqa: F401
         except Exception as error:  # half uninstalled, say: the user's import must go on
@@ -46,6 +48,6 @@ class _Trigger:
 
             logging.getLogger("triton_winfix").info("triton_winfix: could not be imported.", exc_info=error)
             return None
-        # The import under way is walking the old list, which lacks the shim's own hook.
+        # The import under way has passed the head of the list, where the shim's own hook now stands.
         finders = (finder for finder in sys.meta_path if hasattr(finder, "find_spec"))
         return next(filter(None, (finder.find_spec(name, None) for finder in finders)), None)

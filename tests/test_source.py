@@ -37,6 +37,8 @@ def test_a_misspelt_name_or_a_wrong_argument_in_a_patch_fails_mypy(tmp_path):
             "def find_cuda(call: Call[FoundCuda], x: int)",
         ),
         "triton/kernel_cache.py": ("call.swapping(data, text)", "call(text)"),
+        "triton/folder_settings.py": ("knobs.base_knobs", "knobs.base_knbos"),
+        "inductor/files.py": ("codecache.FxGraphCache", "codecache.FxGrahpCache"),
         "inductor/bundles.py": ("triton_cache_dir(kernel.device)", "triton_cache_dir(kernel.kernel_hash)"),
     }
     shutil.copytree(ROOT / "src", tmp_path / "src")

@@ -120,6 +120,18 @@ def test_a_memo_that_leads_to_a_failure_is_dropped_and_the_compile_is_tried_agai
     assert machine.stock().launched().compiles == 0
 
 
+def test_ctrl_c_in_the_first_run_does_not_keep_the_next_from_making_them(machine):
+    interrupt = """
+        def interrupt(event, arguments):
+            if event == "subprocess.Popen" and "clean_process" in str(arguments[1]):
+                raise KeyboardInterrupt
+        sys.addaudithook(interrupt)
+        rig.triton.runtime.cache.triton_key()
+    """
+    machine.shim(interrupt).failed("KeyboardInterrupt")
+    assert keys(machine)[0] == "a clean process"
+
+
 def test_another_machine_or_environment_a_fresh_input_and_a_damaged_memo_all_mean_none(
     tmp_path, private_folder, monkeypatch
 ):

@@ -1,5 +1,6 @@
 import json
 import os
+import shutil
 import subprocess
 import time
 from argparse import ArgumentTypeError
@@ -65,6 +66,14 @@ def test_a_hit_refreshes_an_entry(warm_machine):
     age(warm_machine.cache, 40 * DAY)
     warm_machine.shim().launched()
     assert cache(warm_machine, "prune", "--older-than", "1 day")["removed"]["entries"] == 0
+
+
+def test_clear_leaves_an_override_that_began_as_a_copy_of_an_entry(warm_machine):
+    original = warm_machine.cached("add.cubin").parent
+    override = shutil.copytree(original, warm_machine.cache / ("B" * 52))
+    names = sorted(os.listdir(override))
+    cache(warm_machine, "clear")
+    assert (original.exists(), sorted(os.listdir(override))) == (False, names)
 
 
 def test_clear_leaves_documents_and_follows_no_link(warm_machine):

@@ -4,6 +4,7 @@ import errno
 import os
 import shutil
 import sys
+import textwrap
 from pathlib import Path
 
 import pytest
@@ -193,6 +194,24 @@ def test_the_users_lines_between_our_markers_stay_and_still_run(tmp_path, ours, 
     assert sitecustomize.remove_block(str(path))
     exec(path.read_text(), names := {})
     assert (names["first"], names["mine"], "winfix" in path.read_text()) == (1, 1, False)
+
+
+def test_a_block_that_the_user_has_put_under_a_condition_leaves_valid_code(tmp_path):
+    path = tmp_path / "sitecustomize.py"
+    sitecustomize.add_block(str(path))
+    path.write_text(f"if True:\n{textwrap.indent(path.read_text(), '    ')}mine = 1\n")
+    assert sitecustomize.remove_block(str(path))
+    exec(path.read_text(), names := {})
+    assert (names["mine"], "winfix" in path.read_text()) == (1, False)
+
+
+def test_another_environment_that_shares_the_file_keeps_its_block(tmp_path):
+    path, theirs = tmp_path / "sitecustomize.py", tmp_path / "theirs.py"
+    path.write_bytes(b"first = 1\n")
+    sitecustomize.add_block(str(path))
+    os.link(path, theirs)
+    assert sitecustomize.remove_block(str(path))
+    assert (path.read_bytes(), b"winfix" in theirs.read_bytes()) == (b"first = 1\n", True)
 
 
 def test_the_file_stays_the_same_file_so_its_owner_and_rights_stay(tmp_path):

@@ -107,6 +107,53 @@ CASES = {
         print(os.path.exists("ran"))
         """,
     ),
+    "a mock of the compiler's call succeeds": (
+        "",
+        """
+        open("k.c", "w").close()
+        with mock.patch("subprocess.check_call", return_value=0) as check_call:
+            path = build._build("k", "k.c", ".", [], [], [], [])
+        print(os.path.exists(path), check_call.call_count)
+        """,
+    ),
+    "a mock of run does not see the compiler": (
+        "rig.use_stand_in()",
+        """
+        with mock.patch("subprocess.run", wraps=subprocess.run) as run:
+            build.compile_so_from_src("int f(void) { return 1; }", "plugin")
+        print([call for call in run.call_args_list if "plugin" in str(call)])
+        """,
+    ),
+    "a kernel's error passes a mock by": (
+        "",
+        """
+        rig.launch()
+        with mock.patch("subprocess.check_output", return_value=b"release 11.8") as asked:
+            try: rig.launch(3)
+            except triton.CompilationError: print(asked.call_count)
+        """,
+    ),
+    "a wrapper names its parameters in its own way": (
+        "inner = Manager.put\nManager.put = lambda me, blob, name, binary=True: inner(me, blob, name, binary)",
+        "rig.launch()\nprint([each.name for each in triton_winfix.status() if each.state == 'failed'])",
+    ),
+    "a tool replaces a member of a group": (
+        "",
+        """
+        manager = cache.get_cache_manager("ab" * 32)
+        manager.put_group("g.json", {"a.txt": manager.put("old", "a.txt")})
+        manager.put("new", "a.txt")
+        print(open(manager.get_group("g.json")["a.txt"]).read())
+        """,
+    ),
+    "a subclass makes paths of its own type": (
+        """
+        import pathlib
+        class WithPaths(Manager):
+            def _make_path(self, filename): return pathlib.Path(self.cache_dir, filename)
+        """,
+        "manager = WithPaths('AB')\nmanager.put('text', 'a.txt')\nprint(open(manager.get_file('a.txt')).read())",
+    ),
     "the compiler's warnings are shown": (
         "",
         """

@@ -147,3 +147,14 @@ def test_a_library_that_windows_refuses_opens_no_dialog(tmp_path, monkeypatch):
     before = mode()
     assert isinstance(proof.load_failure(str(cut)), OSError)
     assert (modes, mode()) == ([1], before)
+
+
+@pytest.mark.linux
+@pytest.mark.parametrize("quote", ["", '"'], ids=["Triton runs it", "we run it"])
+def test_a_server_that_the_compiler_leaves_running_is_not_waited_for(machine, quote):
+    compiler, stop = machine.folder / "sccache", machine.folder / "stop"
+    server = f"(for _ in $(seq 600); do test -e {stop} && break; sleep 0.1; done; touch {stop}) &"
+    compiler.write_text(f'#!/bin/sh\n{server}\nexec {GOOD} "$@"\n')
+    compiler.chmod(0o755)
+    body = f"rig.launch()\nprint(os.path.exists('{stop}'))\nopen('{stop}', 'w').close()"
+    assert machine.shim(body, env={"CC": f"{quote}{compiler}{quote}"}).launched().printed == ["False"]

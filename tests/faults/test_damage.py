@@ -4,6 +4,8 @@ import shutil
 
 import pytest
 
+from lab.machine import compile_c
+
 DAMAGE = {
     "empty": lambda data: b"",
     "cut short": lambda data: data[: len(data) // 2],
@@ -64,6 +66,12 @@ def test_a_damaged_helper_is_built_once_more(machine):
     helper.write_bytes(data)
     assert [machine.shim().launched().builds for _ in range(2)] == [1, 0]
     assert machine.counts() == {"repairs": 1}
+
+
+def test_a_helper_that_is_a_library_but_no_module_is_built_again(warm_machine):
+    compile_c("int other(void) { return 1; }", warm_machine.cached("cuda_utils.*"), "-shared")
+    warm_machine.stock().failed("does not define module export function")
+    assert [warm_machine.shim().launched().builds for _ in range(2)] == [1, 0]
 
 
 @pytest.mark.slow

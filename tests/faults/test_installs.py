@@ -36,6 +36,16 @@ def test_a_helper_that_was_stored_while_a_patch_was_off_is_not_trusted(machine, 
     assert [machine.shim().launched().builds for _ in range(2)] == [1, 0]
 
 
+def test_a_helper_from_another_tools_build_is_kept_for_that_tool_alone(machine, embedded):
+    folder = embedded()
+    for name in ("include", "libs"):
+        installs.link_tree(stacks.folder("py3.11") / name, folder / name)
+    wrap = "import rig\nb = rig.triton.runtime.build\ninner = inject(b, '_build', lambda *a, **k: inner(*a, **k))"
+    load = "rig.use_stand_in()"
+    theirs = [machine.shim(load, prelude=f"{wrap}\nimport triton_winfix").ok().builds for _ in range(2)]
+    assert (theirs, machine.shim().launched().builds) == ([1, 0], 1)
+
+
 @pytest.mark.slow
 def test_two_pythons_share_one_cache_on_triton_3_1(machine):
     newer = installs.venv("py3.13", machine.folder / "newer", packages=False)

@@ -87,5 +87,6 @@ def test_a_library_function_is_wrapped_for_one_module_and_a_mock_of_it_is_heeded
         with mock.patch.object(owner, "run", return_value="mocked"):
             assert module.subprocess.run([]) == subprocess.run([]) == "mocked"
         assert (module.subprocess.run([]), subprocess.run) == ("ours", original)
+    assert dir(module.subprocess) == dir(subprocess)
     changes.undo()
     assert module.subprocess is subprocess

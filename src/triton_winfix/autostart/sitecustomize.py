@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import os
 import re
+import stat
 import sys
 import sysconfig
 from importlib.machinery import PathFinder
@@ -15,7 +16,7 @@ _STATEMENT = [b"try:", b"    " + _CALL, b"except ImportError:", b"    pass"]
 # The first marker notes what else we did, so that it can be undone: made the file, or ended its last line.
 _FIRST_MARKER, _LAST_MARKER = b"# >>> triton-winfix 1%s >>>", b"# <<< triton-winfix <<<"
 _NEW_FILE, _NEW_LINE = b", new file", b", new line"
-_ANY_FIRST_MARKER = re.compile(rb"# >>> triton-winfix \d+(, new \w+)? >>>")
+_ANY_FIRST_MARKER = re.compile(rb"[ \t]*# >>> triton-winfix \d+(, new \w+)? >>>")
 _ANY_CALL = re.compile(rb"""__import__\(["']_triton_winfix_startup["']\)\.start_from\(__file__\)""")
 
 
@@ -105,9 +106,14 @@ def _is_our_whole_statement(lines: list[bytes]) -> bool:
 
 
 def _save(path: str, content: bytes) -> None:
-    """Write in place, so that the file keeps its owner, its rights and its links. A failed write is taken back."""
+    """Write in place, so that the file keeps its owner and its rights. A failed write is taken back."""
     if not os.path.exists(path):
         files.write_atomic(os.path.realpath(path), content)
+        return
+    info = os.stat(path)
+    if info.st_nlink > 1:  # its other names may be other environments'
+        files.write_atomic(os.path.realpath(path), content)
+        os.chmod(path, stat.S_IMODE(info.st_mode))
         return
     old = files.read(path)
     try:

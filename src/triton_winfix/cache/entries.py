@@ -70,6 +70,26 @@ def seal_group(path: str, text: str) -> str:
     return text
 
 
+def reseal_groups(member: str) -> None:
+    """Bring up to date the checksum of the file `member`, in each group that lists it."""
+    folder, name = os.path.split(member)
+    with attempting(f"update the checksum of {member}", Damaged, OSError):
+        for group in [os.path.join(folder, each) for each in os.listdir(folder) if is_group(each)]:
+            document = _parse_group(group, files.read(group))
+            record = _parse_record(document.get(_RECORD_KEY))
+            if record and name in record.checksums:
+                document[_RECORD_KEY]["sha256"][name] = _digest(files.read(member))
+                files.write_atomic(group, json.dumps(document).encode())
+
+
+def is_copied_group(path: str) -> bool:
+    """Whether the group file at `path` was copied from another key's folder, as people do to begin an override."""
+    with attempting(f"read {path}", Damaged):
+        children = _child_paths(path, _parse_group(path, _read(path) or b"")).values()
+        return bool(children) and not any(_is_beside(child, path) for child in children)
+    return False
+
+
 def check_single(path: str) -> bool:
     """Whether there is a file at `path`. Raises Damaged if it is not whole."""
     return _check(path, _checksum_beside(path))

@@ -20,7 +20,8 @@ _TEMP = re.compile(r"tmp\.(winfix_|pid_)[\w-]+|.+\.tmp\.pid_[\w-]+|\.\d+\.\d+\.t
 _UNPACKING = re.compile(r"tmp\.[0-9a-f-]{36}")  # where inductor unpacks a bundled kernel
 _HELPER = r"((cuda|hip|spirv|arch|extension)_utils\w*|__triton_launcher|.+\.winfix)(\.[\w-]+)?\.(pyd|so)"
 # Nothing but Triton makes these names.
-_ONLY_TRITONS = re.compile(rf"__grp__.+\.json|.+\.(autotune\.json|winfix)|{_HELPER}")
+_GROUP = re.compile(r"__grp__.+\.json")
+_ONLY_TRITONS = re.compile(rf".+\.(autotune\.json|winfix)|{_HELPER}")
 _TRITONS = re.compile(
     rf"__grp__.+\.json|.+\.(autotune\.json|winfix|source|ttir|ttgir|llir|amdgcn|cubin|hsaco)|{_HELPER}"
 )
@@ -86,21 +87,24 @@ def _triton(root: str) -> Iterator[Entry]:
         elif stat.S_ISDIR(info.st_mode) and _TRITON_KEY.fullmatch(name):
             children = list(_children(path))
             names = [child for child, _ in children]
-            if _is_entry(name, names):
+            if _is_entry(path, names):
                 yield from _folder(path, info, children, _tritons_among(names))
             else:
                 yield from _temp_files(path, children)
 
 
-def _is_entry(key: str, names: list[str]) -> bool:
+def _is_entry(folder: str, names: list[str]) -> bool:
     """Whether a folder that is named like a key, and holds `names`, belongs to the cache.
 
     Dumps and hand-written overrides lie in such folders too, under the names of a kernel's files. They have no group
-    file, and never the `.source` file with which a compile begins from Triton 3.4.
+    file of their own, and no `.source` file, with which a compile begins from Triton 3.4.
     """
+    groups = [os.path.join(folder, name) for name in names if _GROUP.fullmatch(name)]
+    if groups:
+        return not all(map(entries.is_copied_group, groups))
     if any(_ONLY_TRITONS.fullmatch(name) for name in names):
         return True
-    if len(key) not in (52, 64):  # a shorter key is too like anyone's names to go by less
+    if len(os.path.basename(folder)) not in (52, 64):  # a shorter key is too like anyone's names to go by less
         return False
     lasting = [name for name in names if not _TEMP.fullmatch(name)]
     return not lasting or any(name.endswith(".source") for name in lasting)

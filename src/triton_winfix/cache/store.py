@@ -77,9 +77,10 @@ class Store:
 
     def __init__(self, entry: Entry, policy: Policy, build: Build | None = None) -> None:
         self._entry, self._policy, self._build = entry, policy, build or Build()
+        self._is_building = build is not None
 
     def path_of(self, name: str) -> str:
-        return self._entry._make_path(name)
+        return os.fspath(self._entry._make_path(name))
 
     # Look up
 
@@ -172,6 +173,8 @@ class Store:
             path = self.fall_back(self._entry.cache_dir, error, lambda: self._write_here(name, data, stock))
         if entries.stands_alone(name) and path == self.path_of(name) and (self._policy.checks or built_for):
             entries.seal_single(path, data, built_for)
+        if self._policy.checks and not self._is_building:  # a compile writes its group last, but a tool may not
+            entries.reseal_groups(self.path_of(name))
         if entries.stands_alone(name) or entries.is_group(name):
             _known_damage.discard(self._entry.cache_dir)
         if entries.is_group(name):

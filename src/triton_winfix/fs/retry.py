@@ -48,7 +48,7 @@ def retry(
     Windows words a lasting refusal like a passing one, so `hopeless` is asked which it is. The file can change between
     the refusal and that question, so its answer counts only if the next try fails too.
     """
-    started, pause, seems_hopeless = None, _FIRST_PAUSE, False
+    started, pause, hopeless_tries = None, _FIRST_PAUSE, 0
     while True:
         try:
             result = operation()
@@ -61,8 +61,11 @@ def retry(
             if budget is None:
                 budget = settings.retry_seconds()
             waited = clock.monotonic() - started
-            seemed_hopeless, seems_hopeless = seems_hopeless, waited >= _GRACE and hopeless()
-            if seemed_hopeless and seems_hopeless:
+            if waited >= _GRACE and hopeless():
+                hopeless_tries += 1
+            else:
+                hopeless_tries = 0
+            if hopeless_tries == 2:
                 raise
             if waited >= budget:
                 raise explained(error, _still_held(path, waited)) from None

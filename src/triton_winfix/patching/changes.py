@@ -47,7 +47,7 @@ class Changes:
         """Call `change` with the module `name`, which may be imported before the patch's target or long after."""
 
         def imported(_: str) -> None:
-            hook.remove()
+            hook.names = set()  # it stays, since the program may hold on to `sys.meta_path`
             try:
                 change(sys.modules[name])
             except Exception as error:

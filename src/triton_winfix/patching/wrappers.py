@@ -66,8 +66,10 @@ class Seam(Generic[P, R]):
         if isinstance(original, _Wrapper) and original.serves(handler):
             changes.names.append(label(self._owner, self._name))
             return
-        if callable(original) and not _has_parameters_of(original, self._shape):
-            raise SeamMoved(f"{label(self._owner, self._name)} no longer takes ({', '.join(_required(self._shape))})")
+        # Another tool's wrapper may name its parameters as it likes.
+        if is_defined_in(original, _home_of(self._owner)) and not _has_parameters_of(original, self._shape):
+            names = ", ".join(each.name for each in _required(self._shape))
+            raise SeamMoved(f"{label(self._owner, self._name)} no longer takes ({names})")
         is_method = "self" in inspect.signature(self._shape).parameters
         interceptor = self._interceptor(handler, _home_of(self._owner), is_method=is_method)
         intercept(changes, self._owner, self._name, interceptor, handler)
@@ -124,9 +126,11 @@ def intercept(changes: Changes, owner: object, name: str, interceptor: Intercept
 
 
 def is_defined_in(function: Any, module: str) -> bool:
-    """Whether `function` is that module's own. A wrapper can copy `__module__`, but not the globals."""
-    if type(function) is MethodType:
+    """Whether `function` is that module's own, wrapped at most by us. A wrapper can copy all but the globals."""
+    if type(function) in (MethodType, staticmethod):
         function = function.__func__
+    while type(function) is _Wrapper:
+        function = function.__wrapped__
     if type(function) is _CACHED_FUNCTION:
         function = function.__wrapped__
     if type(function) is FunctionType:
@@ -185,6 +189,9 @@ class _Overlay:
         member = getattr(vars(self)["_library"], name)
         return self._wraps[name](member) if name in self._wraps else member
 
+    def __dir__(self) -> list[str]:
+        return dir(self._library)
+
     def __setattr__(self, name: str, value: object) -> None:
         setattr(self._library, name, value.__wrapped__ if isinstance(value, _Wrapper) else value)
 
@@ -207,18 +214,22 @@ def _home_of(owner: object) -> str:
     return str(vars(owner).get("__name__") or owner.__module__)
 
 
-def _required(shape: Callable[..., object]) -> list[str]:
-    named = (each for each in inspect.signature(shape).parameters.values() if each.kind is each.POSITIONAL_OR_KEYWORD)
-    return [each.name for each in named if each.default is each.empty]
+def _parameters(function: Any) -> list[inspect.Parameter]:
+    signature = inspect.signature(getattr(function, "__func__", function))
+    return [each for each in signature.parameters.values() if each.name != "self"]
+
+
+def _required(shape: Callable[..., object]) -> list[inspect.Parameter]:
+    positional = (
+        each for each in _parameters(shape) if each.kind in (each.POSITIONAL_ONLY, each.POSITIONAL_OR_KEYWORD)
+    )
+    return [each for each in positional if each.default is each.empty]
 
 
 def _has_parameters_of(function: Any, shape: Callable[..., object]) -> bool:
-    required = _required(shape)
-    if not required:
+    """Whether `function` begins with the parameters that `shape` requires. A positional-only one may have any name."""
+    expected, found = _required(shape), _parameters(function)
+    if any(each.kind is each.VAR_POSITIONAL for each in found):
         return True
-    parameters = inspect.signature(getattr(function, "__func__", function)).parameters.values()
-    if any(each.kind is each.VAR_POSITIONAL for each in parameters):
-        return True  # another tool's plain wrapper, which hides the signature
-    known = inspect.signature(shape).parameters.values()
-    unnamed = sum(each.kind is each.POSITIONAL_ONLY and each.name != "self" for each in known)
-    return [each.name for each in parameters if each.name != "self"][unnamed:][: len(required)] == required
+    pairs = zip(expected, found, strict=False)
+    return len(found) >= len(expected) and all(a.kind is a.POSITIONAL_ONLY or a.name == b.name for a, b in pairs)

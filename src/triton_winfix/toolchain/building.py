@@ -6,6 +6,7 @@ import os
 import subprocess
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
+from typing import NamedTuple
 
 from .. import counters, settings
 from ..errors import explained
@@ -35,8 +36,12 @@ class StockBuild:
         self.run = fail
 
 
-def build(job: Job, stock: StockBuild) -> str:
-    """The path of the built helper."""
+class Built(NamedTuple):
+    path: str
+    had_right_headers: bool
+
+
+def build(job: Job, stock: StockBuild) -> Built:
     tried: list[Attempt] = []
     for attempt in _attempts(job, stock):
         last_attempts[:] = [*tried, attempt]
@@ -44,9 +49,9 @@ def build(job: Job, stock: StockBuild) -> str:
             if tried or attempt.python_include:
                 counters.add(compiler_repairs=1)
                 build_report.announce(attempt, tried)
-            return job.output
+            return Built(job.output, had_right_headers=bool(attempt.python_include) or not _lacks_good_headers(job))
         tried.append(attempt)
-    return _without_a_good_build(job, tried)
+    return Built(_without_a_good_build(job, tried), had_right_headers=False)
 
 
 def _attempts(job: Job, stock: StockBuild) -> Iterator[Attempt]:
@@ -124,17 +129,22 @@ def _judge(job: Job, attempt: Attempt, *, must_load: bool) -> None:
         could_not(f"read {job.output}", error)
         attempt.failure = "it wrote no file"
         return
-    misfit = abi.misfit(library, files.read(job.source))
-    undeclared = _undeclared(library) if not misfit and attempt.python_include == headers.OWN else ""
-    if misfit:
-        attempt.failure = f"its module does not fit: {misfit}"
-    elif undeclared:
-        attempt.failure = f"the source uses {undeclared}, which our stand-in header does not declare"
-    elif must_load and not proof.missing_driver(library):
+    attempt.failure = _flaw_of(library, job, attempt)
+    is_tritons_own = attempt.python_include is None
+    if is_tritons_own or not attempt.failure:
+        attempt.library = library  # the last resort, should every build fail
+    if must_load and not attempt.failure and not proof.missing_driver(library):
         refusal = proof.load_failure(job.output)
         attempt.failure = f"its module does not load: {refusal}" if refusal else None
-    if not (misfit or undeclared) or attempt.python_include is None:
-        attempt.library = library
+
+
+def _flaw_of(library: bytes, job: Job, attempt: Attempt) -> str | None:
+    misfit = abi.misfit(library, files.read(job.source))
+    if misfit:
+        return f"its module does not fit: {misfit}"
+    if attempt.python_include == headers.OWN and _undeclared(library):
+        return f"the source uses {_undeclared(library)}, which our stand-in header does not declare"
+    return None
 
 
 def _undeclared(library: bytes) -> str:

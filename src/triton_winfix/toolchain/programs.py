@@ -9,8 +9,9 @@ import os
 import re
 import subprocess
 import sys
+import tempfile
 from collections.abc import Iterable, Mapping
-from typing import NamedTuple
+from typing import IO, NamedTuple
 
 from .. import settings
 from ..fs import paths
@@ -51,14 +52,26 @@ def run(
     command: list[str], *, cwd: str | None = None, env: Mapping[str, str] | None = None, timeout: float | None = 300
 ) -> Outcome:
     """A program that does not start, or does not end, is an outcome like any other."""
-    streams = {"stdin": subprocess.DEVNULL, "stdout": subprocess.PIPE, "stderr": subprocess.STDOUT}
     try:
-        done = subprocess.run(command, cwd=cwd, env=env, timeout=timeout, **streams)  # type: ignore[call-overload]
-    except subprocess.TimeoutExpired as error:
-        return Outcome(-1, f"{decode(error.output or b'')}\nit did not finish in {timeout:.0f} s".lstrip())
+        # Not a pipe, which stays open as long as any child that the program leaves behind.
+        with tempfile.TemporaryFile() as output:
+            code, remark = _wait_for(command, output, cwd, env, timeout)
+            output.seek(0)
+            return Outcome(code, decode(output.read()) + remark)
     except (OSError, ValueError) as error:
         return Outcome(-1, f"it does not start: {error}")
-    return Outcome(done.returncode, decode(done.stdout))
+
+
+def _wait_for(
+    command: list[str], output: IO[bytes], cwd: str | None, env: Mapping[str, str] | None, timeout: float | None
+) -> tuple[int, str]:
+    try:
+        code = subprocess.call(
+            command, cwd=cwd, env=env, timeout=timeout, stdin=subprocess.DEVNULL, stdout=output, stderr=output
+        )
+    except subprocess.TimeoutExpired as error:
+        return -1, f"\nit did not finish in {error.timeout:.0f} s"
+    return code, ""
 
 
 def this_python() -> list[str]:

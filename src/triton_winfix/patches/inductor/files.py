@@ -30,7 +30,7 @@ _modules: dict[str, str] = {}
 
 
 def apply(changes: Changes) -> None:
-    codecache = sys.modules["torch._inductor.codecache"]
+    codecache = cast(CodeCache, sys.modules["torch._inductor.codecache"])
 
     def lookup_graph(call: Call[object], /, *args: object, **options: object) -> object:
         _check_modules_of_cached_graphs(changes)  # the class is imported by now, in every version

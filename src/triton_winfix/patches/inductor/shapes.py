@@ -8,6 +8,8 @@ from typing import Protocol
 class CodeCache(Protocol):
     """torch._inductor.codecache"""
 
+    FxGraphCache: type[FxGraphCache]
+
     @staticmethod
     def write(content: str | bytes, extension: str, *args: object, **options: object) -> tuple[str, str]: ...
 

@@ -54,14 +54,18 @@ def ask_for(name: str, package: str, program: str | None) -> Any:
     ours = os.path.abspath(__file__).rsplit(os.sep, __name__.count(".") + 1)[0]
     command = [sys.executable, "-I", "-S", "-B", "-c", _START, os.path.dirname(package), ours, package, program or ""]
     env = {name: value for name, value in os.environ.items() if not name.startswith("TRITON_")}
-    done = subprocess.run(
-        command,
-        env={**env, settings.SWITCH: "0", "TRITON_BACKENDS_IN_TREE": "1"},  # no patch, and no plug-in
-        stdin=subprocess.DEVNULL,
-        capture_output=True,
-        timeout=60,
-        creationflags=getattr(subprocess, "CREATE_NO_WINDOW", 0),
-    )
+    try:
+        done = subprocess.run(
+            command,
+            env={**env, settings.SWITCH: "0", "TRITON_BACKENDS_IN_TREE": "1"},  # no patch, and no plug-in
+            stdin=subprocess.DEVNULL,
+            capture_output=True,
+            timeout=60,
+            creationflags=getattr(subprocess, "CREATE_NO_WINDOW", 0),
+        )
+    except KeyboardInterrupt:
+        memos.end_attempt(name)  # it has not failed, so the next process tries
+        raise
     value = memos.recall(name)
     if value is None:
         log.debug("triton_winfix: there is no memo of %s: %s", name, done.stderr.decode(errors="replace"))

@@ -55,33 +55,19 @@ class Request:
         if self.step is Step.REBUILD:
             return None
         own_name = _own_name(name)
-        if os.path.exists(extended(store.path_of(own_name))):
+        if _repairs() and os.path.exists(extended(store.path_of(own_name))):
             ours = store.checked_file(own_name, lambda: get_file.swapping(name, own_name))
-            if ours and not self._objection(ours):
+            if ours and not _objection(ours, self.source):
                 return ours
-        path = store.checked_file(name, get_file)
-        if path and path == store.path_of(name):
-            self.passed_over = self._objection(path)
-        return None if self.passed_over else path
-
-    def _objection(self, path: str) -> str | None:
-        """Why the cached helper at `path` should not be used."""
-        if not is_on("helpers"):
-            return None
-        try:
-            library = files.read(path)
-        except OSError as error:
-            return f"it cannot be read: {error}"
-        reason = abi.misfit(library, self.source)
-        if not reason and not _has_abi(path):
-            reason = abi.doubt_of_name(self.source)
-        # Without our compiler, a second build would come from the same headers.
-        if not reason and is_on("compiler") and entries.was_built_for(path, library) != abi.LIBRARY:
-            reason = abi.doubt_of_headers(self.source)
-        if reason:
-            log.info("triton_winfix: not using %s: %s.", path, reason)
             self.build.distrusts_cache = True
-        return reason
+        path = store.checked_file(name, get_file)
+        if not path or path != store.path_of(name):  # a miss, or another tool's answer
+            return path
+        self.passed_over = _objection(path, self.source)
+        if self.passed_over:
+            self.build.distrusts_cache = True
+            return None
+        return path
 
     def write(self, store: Store, name: str, library: object, put: Call[str]) -> str:
         stored_name = _own_name(name) if self._needs_own_name(store, name) else name
@@ -108,6 +94,8 @@ class Request:
                 refusal = proof.load_failure(self.path)
                 has_passed = refusal is None or not os.path.exists(extended(self.path))
                 return Step.AGAIN if has_passed else Step.REBUILD
+            if self.step is Step.AGAIN:  # it loads as a library, but not as a module
+                return Step.REBUILD
         return Step.AS_STOCK if self.passed_over else None
 
     def missing_driver(self) -> str | None:
@@ -128,6 +116,30 @@ _request: During[Request] = During()
 def request_for(filename: str) -> Request | None:
     """The request under way on this thread, if `filename` is its helper."""
     return _request.value if filename.endswith(files.LIBRARY_SUFFIXES) else None
+
+
+def _objection(path: str, source: bytes) -> str | None:
+    """Why the cached helper at `path` should not be used."""
+    if not is_on("helpers"):
+        return None
+    try:
+        library = files.read(path)
+    except OSError as error:
+        return f"it cannot be read: {error}"
+    reason = abi.misfit(library, source)
+    if not reason and not _has_abi(path):
+        reason = abi.doubt_of_name(source)
+    if not reason and _we_choose_the_headers() and entries.was_built_for(path, library) != abi.LIBRARY:
+        reason = abi.doubt_of_headers(source)
+    if reason:
+        log.info("triton_winfix: not using %s: %s.", path, reason)
+    return reason
+
+
+def _we_choose_the_headers() -> bool:
+    """If not, a second build would come from the same headers as the first."""
+    is_anothers_build = layout.has_own_builder() or layout.is_build_wrapped() or stock_build.is_mocked()
+    return is_on("compiler") and not is_anothers_build
 
 
 def compile_module_from_src(call: Call[object], /, src: str, name: str, *args: object, **options: object) -> object:
@@ -153,7 +165,7 @@ def compile_so(
 
 def _obtain(call: Call[object], source: bytes, *, loads: bool) -> object:
     # The program's own builder would run under the lock.
-    may_lock = is_on("build-once") and not layout.knob("build", "impl")
+    may_lock = is_on("build-once") and not layout.has_own_builder()
     request = Request(source, loads, Build(may_lock=may_lock))
     while True:
         try:
@@ -193,13 +205,13 @@ def build(
     language: str = "c",
 ) -> str:
     """Triton's own build goes first. If it fails, or would use the wrong headers, the toolchain builds instead."""
-    if layout.knob("build", "impl") or not (isinstance(src, str) and os.path.isfile(extended(src))):
+    if layout.has_own_builder() or not (isinstance(src, str) and os.path.isfile(extended(src))):
         return call()
     from ...toolchain import building
 
     command: list[str] = []
     stock = building.StockBuild(lambda: stock_build.run(call, command), command)
-    if call.is_foreign:
+    if call.is_foreign or stock_build.is_mocked():
         try:
             return stock.run()
         except Exception as error:
@@ -220,10 +232,10 @@ def build(
     if libraries is None and job.backend == "nvidia":
         layout.add_cuda_of_triton_2(job)
     with files.open_file(src):  # while we have it open, a scanner cannot take it away from the compiler
-        path = building.build(job, stock)
-    if _request.value:
+        built = building.build(job, stock)
+    if _request.value and built.had_right_headers:
         _request.value.built_for = abi.LIBRARY
-    return path
+    return built.path
 
 
 def _repairs() -> bool:

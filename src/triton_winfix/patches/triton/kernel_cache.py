@@ -34,7 +34,7 @@ _compile: During[_Compile] = During()
 
 def compile_kernel(call: Call[object], *_: object, **__: object) -> object:
     # The program's own stages would run under the lock.
-    may_lock = is_on("build-once") and not layout.knob("runtime", "add_stages_inspection_hook")
+    may_lock = is_on("build-once") and not layout.has_own_stages()
     request = _Compile(Build(may_lock=may_lock))
     tries = 0
     while True:
@@ -54,9 +54,10 @@ def _prepare_another_try(request: _Compile, error: Exception) -> bool:
     """Returns False unless the cache, or a memo of ours, may be to blame for `error`."""
     if error is not request.load_error:
         return remembered.drop_wrong_versions()
-    was_fresh = request.build.distrusts_cache
+    if request.build.distrusts_cache:  # it was compiled afresh, so only a clean-up can still be to blame
+        return isinstance(error, FileNotFoundError)
     request.build.distrusts_cache = True
-    return not was_fresh or isinstance(error, FileNotFoundError)  # a clean-up can take a file any number of times
+    return True
 
 
 def load_kernel(call: Call[None], kernel: CompiledKernel, /, src: object, metadata_group: Group, hash: str) -> None:

@@ -6,7 +6,7 @@ import gc
 import os
 import sys
 from types import ModuleType
-from typing import Any, Literal, cast
+from typing import Literal, cast
 
 from ...patching import SeamMoved
 from ...patching.wrappers import is_defined_in
@@ -94,8 +94,9 @@ def backend_of(helper_source: bytes) -> str:
 
 
 def extra_include_dirs() -> list[str | None]:
-    if knobs():
-        return list(knobs().build.backend_dirs)
+    settings = knobs()
+    if settings:
+        return list(settings.build.backend_dirs)
     return [os.environ.get("TRITON_CUDACRT_PATH"), os.environ.get("TRITON_CUDART_PATH")]
 
 
@@ -111,7 +112,10 @@ def forget_tools() -> None:
     """Empty Triton's own memory of where ptxas is, and of its version."""
     nvidia = vars(nvidia_compiler() or object)
     remembering = [nvidia.get(name) for name in ("_path_to_binary", "get_ptxas", "get_ptxas_version", "get_features")]
-    for function in (*remembering, knobs() and knobs().NvidiaTool.from_path):
+    settings = knobs()
+    if settings:
+        remembering.append(settings.NvidiaTool.from_path)
+    for function in remembering:
         if function and hasattr(function, "cache_clear"):
             function.cache_clear()
 
@@ -138,14 +142,31 @@ def platform_key_module() -> ModuleType | None:
     return None
 
 
-def knobs() -> Any:
-    """The module of Triton's settings, from 3.4, or None."""
-    return sys.modules.get("triton.knobs")
+def knobs() -> shapes.Knobs | None:
+    """The module of Triton's settings, from 3.4."""
+    return cast("shapes.Knobs | None", sys.modules.get("triton.knobs"))
 
 
-def knob(group: str, name: str) -> object:
+def _knob(name: Literal["build.impl", "runtime.add_stages_inspection_hook"]) -> object:
     """The value of one setting. None if this version does not have it."""
-    return getattr(getattr(knobs(), group, None), name, None)
+    group, member = name.split(".")
+    return getattr(getattr(knobs(), group, None), member, None)
+
+
+def has_own_stages() -> bool:
+    """Whether the program has a hook in the stages of each compile."""
+    return bool(_knob("runtime.add_stages_inspection_hook"))
+
+
+def has_own_builder() -> bool:
+    """Whether the program builds the helpers itself."""
+    return bool(_knob("build.impl"))
+
+
+def is_build_wrapped() -> bool:
+    """Whether another tool has wrapped or mocked Triton's C build."""
+    build = build_module()
+    return not is_defined_in(vars(build).get("_build"), build.__name__)
 
 
 def kernels_that_ran() -> list[object]:

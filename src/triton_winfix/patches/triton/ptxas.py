@@ -7,7 +7,7 @@ import subprocess
 import tempfile
 from collections.abc import Callable
 from dataclasses import dataclass
-from typing import Any, TypeVar
+from typing import Any, TypeVar, cast
 
 from ... import settings
 from ...errors import explained
@@ -20,7 +20,7 @@ from ...patching.scope import During
 from ...patching.wrappers import Call, Seam
 from ..library import Command, Completed, Subprocess, Tempfile, open_patiently_in
 from . import layout
-from .shapes import CudaBackend, CudaOptions, NvidiaCompiler, NvidiaTool, ToolKnob
+from .shapes import CudaBackend, CudaOptions, Knobs, NvidiaCompiler, NvidiaTool, ToolKnob
 
 T = TypeVar("T")
 
@@ -42,7 +42,7 @@ def apply(changes: Changes) -> None:
     if not nvidia:
         raise NotNeeded("this Triton has no separate NVIDIA backend")
     knobs = layout.knobs()
-    adapter = _Adapter(nvidia, knobs.NvidiaTool if knobs else None)
+    adapter = _Adapter(nvidia)
     Seam(nvidia.CUDABackend, CudaBackend.make_llir).wrap(changes, adapter.lower)
     Seam(nvidia.CUDABackend, CudaBackend.make_ptx).wrap(changes, adapter.lower)
     Seam(nvidia.CUDABackend, CudaBackend.make_cubin).wrap(changes, adapter.assemble)
@@ -58,9 +58,8 @@ def apply(changes: Changes) -> None:
 
 
 class _Adapter:
-    def __init__(self, nvidia: NvidiaCompiler, tool_class: Any) -> None:
+    def __init__(self, nvidia: NvidiaCompiler) -> None:
         self._nvidia = nvidia
-        self._new_tool: Callable[[str, str], NvidiaTool] = tool_class
         self._stage: During[_Stage] = During()
 
     # Which ptxas is used
@@ -73,7 +72,8 @@ class _Adapter:
 
     def find_tool(self, call: Call[NvidiaTool], path: str | None) -> NvidiaTool:
         """From Triton 3.4."""
-        return self._find(call, lambda tool: tool.version, self._new_tool)
+        knobs = cast(Knobs, layout.knobs())
+        return self._find(call, lambda tool: tool.version, knobs.NvidiaTool)
 
     def find_binary(self, call: Call[tuple[str, str]], binary: str) -> tuple[str, str]:
         """Up to Triton 3.3."""

@@ -95,6 +95,8 @@ class _Adapter:
 
 def drop_wrong_versions() -> bool:
     """After a failure, ask each program whose version came from a memo. Returns True if a memo was wrong."""
+    if _is_subprocess_changed():  # a mock would answer
+        return False
     wrong = [program for program in list(_unverified) if _unverified.pop(program, None) != _version_of(program)]
     for program in wrong:
         log.info("triton_winfix: %s no longer answers as it did.", program)

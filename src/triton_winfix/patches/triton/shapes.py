@@ -119,9 +119,13 @@ class NvidiaCompiler(Protocol):
     def _path_to_binary(binary: str) -> tuple[str, str]: ...
 
 
-class NvidiaTool(Protocol):
+class NvidiaTool:
     path: str
     version: str
+
+    def __init__(self, path: str, version: str) -> None: ...
+    @staticmethod
+    def from_path(path: str) -> NvidiaTool | None: ...
 
 
 class ToolKnob(Protocol):
@@ -136,6 +140,20 @@ class PathKnob(Protocol):
     def get() -> object: ...
     @staticmethod
     def transform(value: str | None, /) -> object: ...
+
+
+class BuildKnobs(Protocol):
+    backend_dirs: set[str]
+
+
+class Knobs(Protocol):
+    """triton.knobs"""
+
+    NvidiaTool: type[NvidiaTool]
+    base_knobs: type[object]
+    env_base: type[PathKnob]
+    build: BuildKnobs
+    nvidia: object
 
 
 class WindowsUtils(Protocol):

@@ -4,12 +4,13 @@ from __future__ import annotations
 
 import os
 import subprocess
+import tempfile
 import traceback
-from typing import Any
+from typing import IO, Any
 
 from ...logs import attempting
 from ...patching.scope import During
-from ...patching.wrappers import Call
+from ...patching.wrappers import Call, is_defined_in
 from ..library import Command
 from . import layout
 
@@ -20,6 +21,11 @@ def run(call: Call[str], command: list[str]) -> str:
     """Run Triton's `_build`, and put the compiler's command into `command`."""
     with _command.call(command):
         return call()
+
+
+def is_mocked() -> bool:
+    """Whether the program has taken over the call that runs the compiler."""
+    return not is_defined_in(subprocess.check_call, "subprocess")
 
 
 def came_from_triton(error: Exception) -> bool:
@@ -35,17 +41,28 @@ def check_call(call: Call[int], /, args: Command, **options: Any) -> int:
     _command.value[:] = map(str, args)
     if call.is_foreign or options.keys() - {"stdout"}:
         return call()
-    done = subprocess.run(args, check=True, capture_output=True)
-    if "stdout" not in options:
-        _pass_on(done.stdout, descriptor=1)
-    _pass_on(done.stderr, descriptor=2)
-    return done.returncode
+    # Not pipes, which stay open as long as any child that the compiler leaves behind, such as sccache's server.
+    with tempfile.TemporaryFile() as stdout, tempfile.TemporaryFile() as stderr:
+        try:
+            code = call.adding(stdout=stdout, stderr=stderr)
+        except subprocess.CalledProcessError as error:
+            error.stdout, error.stderr = _contents(stdout), _contents(stderr)
+            raise
+        if "stdout" not in options:
+            _pass_on(_contents(stdout), descriptor=1)
+        _pass_on(_contents(stderr), descriptor=2)
+    return code
 
 
 def print_command(call: Call[None], /, *args: object, **options: object) -> None:
     """triton-windows prints the command when it fails, though the next compiler may well succeed."""
     if not _command.value:
         call()
+
+
+def _contents(file: IO[bytes]) -> bytes:
+    file.seek(0)
+    return file.read()
 
 
 def _pass_on(output: bytes, descriptor: int) -> None:
