@@ -60,9 +60,25 @@ def driver(tmp_path_factory):
     return build_stand_in(tmp_path_factory.mktemp("driver"))
 
 
+@pytest.fixture(scope="session")
+def ready_memos(tmp_path_factory, driver):
+    machine = Machine(tmp_path_factory.mktemp("m"), driver)
+    machine.shim().launched()
+    return machine.memos
+
+
 @pytest.fixture
-def machine(tmp_path_factory, driver):
+def new_machine(tmp_path_factory, driver):
+    """One on which the shim has never run."""
     return Machine(tmp_path_factory.mktemp("m"), driver)
+
+
+@pytest.fixture
+def machine(new_machine, ready_memos):
+    """It has its memos, which each test would otherwise wait for."""
+    new_machine.memos.parent.mkdir(parents=True, mode=0o700)
+    shutil.copytree(ready_memos, new_machine.memos)
+    return new_machine
 
 
 @pytest.fixture

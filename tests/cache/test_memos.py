@@ -25,6 +25,11 @@ KEYS = """
 
 
 @pytest.fixture
+def machine(new_machine):
+    return new_machine
+
+
+@pytest.fixture
 def triton(machine):
     """A copy of Triton, not links to it: making a link elsewhere would count as a change."""
     source, site = Path(sysconfig.get_path("purelib")), machine.folder / "site"

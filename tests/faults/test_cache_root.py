@@ -1,6 +1,7 @@
 """A cache root that cannot be used."""
 
 import getpass
+import shutil
 import subprocess
 
 import pytest
@@ -42,6 +43,7 @@ def test_a_blank_setting_means_the_default(machine):
 
 def test_with_no_fallback_either_the_error_gives_the_cure(machine):
     machine.cache.write_text("")
+    shutil.rmtree(machine.local)
     machine.local.write_text("")
     machine.shim().failed("set TRITON_CACHE_DIR to a folder that you can write to")
 
@@ -59,6 +61,5 @@ def test_a_cache_whose_acl_denies_writing(warm_machine):
 @pytest.mark.linux
 def test_a_fallback_that_others_can_write_to_is_refused(machine):
     machine.cache.write_text("")
-    (machine.local / "triton_winfix").mkdir(parents=True)
     (machine.local / "triton_winfix").chmod(0o777)
     machine.shim().failed("cannot be written")

@@ -69,8 +69,12 @@ def test_a_damaged_helper_is_built_once_more(machine):
 
 
 def test_a_helper_that_is_a_library_but_no_module_is_built_again(warm_machine):
-    compile_c("int other(void) { return 1; }", warm_machine.cached("cuda_utils.*"), "-shared")
+    def spoil():
+        compile_c("int other(void) { return 1; }", warm_machine.cached("cuda_utils.*"), "-shared")
+
+    spoil()
     warm_machine.stock().failed("does not define module export function")
+    spoil()
     assert [warm_machine.shim().launched().builds for _ in range(2)] == [1, 0]
 
 

@@ -70,17 +70,17 @@ def test_paths_past_260_characters(machine, version):
     ("change", "stands_down"),
     [
         (
-            "inner = build._build; build._build = lambda title, code, folder, a, b, c, d, language: inner(title, code, folder, a, b, c, d, language)",
+            "exec('inner = _build; _build = lambda title, code, folder, a, b, c, d, language: inner(title, code, folder, a, b, c, d, language)', vars(build))",
             "compiler",
         ),
         (
-            "inner = FileCacheManager.get_group; FileCacheManager.get_group = lambda self, group_id: inner(self, group_id)",
+            "exec('inner = FileCacheManager.get_group; FileCacheManager.get_group = lambda self, group_id: inner(self, group_id)', vars(cache))",
             "cache-files",
         ),
     ],
 )
 def test_a_reshaped_seam_makes_its_patch_stand_down(machine, change, stands_down):
-    prelude = f"import rig\nfrom triton.runtime import build\nfrom triton.runtime.cache import FileCacheManager\n{change}\nimport triton_winfix"
+    prelude = f"import rig\nfrom triton.runtime import build, cache\n{change}\nimport triton_winfix"
     run = machine.shim(prelude=prelude).launched()
     assert (run.states[stands_down], run.states["helpers"], run.stderr) == ("failed", "applied", "")
 

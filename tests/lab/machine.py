@@ -77,6 +77,7 @@ class Machine:
     def __init__(self, folder, driver, python=sys.executable):
         self.folder, self.python = folder, [str(python)]
         self.cache, self.temp, self.local, self.scripts = (folder / name for name in ("cache", "temp", "local", "work"))
+        self.memos = self.local / "triton_winfix" / "memos"
         self.temp.mkdir(parents=True)
         self.env = {name: value for name, value in os.environ.items() if not name.upper().startswith(_NOT_INHERITED)}
         self.env.update(

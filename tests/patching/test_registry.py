@@ -109,7 +109,8 @@ def test_patches_are_disabled_by_name_and_an_unknown_name_is_logged(registry, mo
     assert "'whisper'" in caplog.text
 
 
-def test_another_tools_wrapper_outlives_ours(registry):
+def test_another_tools_wrapper_outlives_ours(registry, monkeypatch):
+    monkeypatch.setenv("TRITON_WINFIX_DISABLE", "half")
     registry.activate()
     target = importlib.import_module("target")
     ours = target.greet

@@ -30,6 +30,7 @@ class Step(Enum):
     FIRST = auto()
     AGAIN = auto()  # the helper did not load, but only because a scanner or a clean-up had it
     REBUILD = auto()  # it does not load at all, so the cache is passed over and each compiler's work is proved
+    RENAME = auto()  # it loads, but is no module, and the system would give us that same library for its path again
     AS_STOCK = auto()  # ours cannot be had, so the one that we passed over is better than none
 
 
@@ -52,7 +53,7 @@ class Request:
     def _choose(self, store: Store, name: str, get_file: Call[str | None]) -> str | None:
         if self.step is Step.AS_STOCK:
             return get_file()
-        if self.step is Step.REBUILD:
+        if self.step in (Step.REBUILD, Step.RENAME):
             return None
         own_name = _own_name(name)
         if _repairs() and os.path.exists(extended(store.path_of(own_name))):
@@ -81,7 +82,7 @@ class Request:
         if not _repairs():
             return False
         is_taken_for_ours = os.path.exists(extended(store.path_of(_own_name(name))))
-        return bool(self.passed_over) or is_taken_for_ours or not _has_abi(name)
+        return bool(self.passed_over) or self.step is Step.RENAME or is_taken_for_ours or not _has_abi(name)
 
     def next_step(self, error: Exception) -> Step | None:
         """What to try after `error`. None if nothing can help."""
@@ -94,8 +95,8 @@ class Request:
                 refusal = proof.load_failure(self.path)
                 has_passed = refusal is None or not os.path.exists(extended(self.path))
                 return Step.AGAIN if has_passed else Step.REBUILD
-            if self.step is Step.AGAIN:  # it loads as a library, but not as a module
-                return Step.REBUILD
+            if self.step is Step.AGAIN:
+                return Step.RENAME
         return Step.AS_STOCK if self.passed_over else None
 
     def missing_driver(self) -> str | None:
@@ -181,7 +182,7 @@ def _obtain(call: Call[object], source: bytes, *, loads: bool) -> object:
                 raise explained(error, advice) from None
             _log_step(request, step, error)
             request.step, request.path = step, None
-            request.build.distrusts_cache = step is Step.REBUILD
+            request.build.distrusts_cache = step in (Step.REBUILD, Step.RENAME)
         finally:
             request.build.unlock()
 
