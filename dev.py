@@ -22,7 +22,7 @@ from lab import stacks  # noqa: E402
 
 TOOLS = stacks.HOME / "tools"
 TOOL_PACKAGES = ["uv", "py-rattler==0.30.0", "ruff", "mypy", "import-linter", "twine"]
-TOOL_PACKAGES += ["filelock", "packaging", "portalocker", "rich", "wrapt"]  # for their types
+TOOL_PACKAGES += ["charset-normalizer", "filelock", "packaging", "portalocker", "rich", "wrapt"]  # for their types
 
 
 def enter_tools_environment():

@@ -32,4 +32,4 @@ def test_an_explained_error_keeps_its_type_and_fields_and_pickles(original):
 def test_a_command_keeps_each_word_whole_in_the_shell():
     words = ["a b", "x&y", "(z)", "triton<3.3", "C:\\with space\\"]
     line = command(sys.executable, "-c", "import sys; print(sys.argv[1:])", *words)
-    assert subprocess.run(line, shell=True, capture_output=True, text=True).stdout.strip() == repr(words)
+    assert subprocess.run(str(line), shell=True, capture_output=True, text=True).stdout.strip() == repr(words)

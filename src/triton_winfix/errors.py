@@ -42,4 +42,6 @@ def explained(error: E, explanation: str) -> E:
     for field in ("errno", "strerror", "filename", "filename2", "winerror", "name", "path"):
         if getattr(error, field, None) is not None:
             setattr(twin, field, getattr(error, field))
+    twin.__cause__, twin.__context__ = error.__cause__, error.__context__
+    twin.__suppress_context__ = error.__suppress_context__
     return twin.with_traceback(error.__traceback__)

@@ -75,8 +75,8 @@ CASES = {
         rig.add.device_caches.clear()
         triton.knobs.compilation.always_compile = True
         inner = triton.backends.backends["nvidia"].compiler.make_ptx
-        triton.backends.backends["nvidia"].compiler.make_ptx = lambda *args: inner(*args) + "// new"
-        print(rig.launch().asm["ptx"][-6:])
+        triton.backends.backends["nvidia"].compiler.make_ptx = lambda *args: inner(*args) + "// new\\n"
+        print(rig.launch().asm["ptx"].split()[-1])
         """,
     ),
     "the program keeps its own copies and hook": (

@@ -5,7 +5,7 @@ import types
 import pytest
 
 from triton_winfix import doctor
-from triton_winfix.doctor import activation, caches, gpu, imports, machine, record, redact, toolchain
+from triton_winfix.doctor import activation, caches, gpu, imports, machine, record, redact, security, variables
 
 
 def test_a_check_that_crashes_becomes_a_finding():
@@ -20,25 +20,31 @@ def test_a_probe_that_hangs_is_ended_and_the_step_that_hung_is_blamed(tmp_path, 
     monkeypatch.setenv("PYTHONPATH", str(tmp_path))
     monkeypatch.setattr(machine, "TIME_LIMIT", 8)
     probe = machine.Machine().probe("torch")
-    assert (list(probe.facts), probe.errors["launch"].startswith("It did not finish")) == (["import"], True)
+    assert (list(probe.facts), probe.failures["launch"].has_hung) == (["import"], True)
 
 
-@pytest.mark.parametrize(
-    "error",
-    ["ImportError: cannot import name 'TypeIs' from 'old' (old.py)", "ModuleNotFoundError: No module named 'old.part'"],
-)
-def test_a_bad_dependency_is_blamed_on_no_dll_and_needs_no_reinstall(monkeypatch, error):
-    monkeypatch.setattr(imports.packages, "fault_in", lambda *_: pytest.fail("no DLL is involved"))
-    check = imports._failure("triton", error)
-    assert ("old, which it needs" in check.summary, "--no-deps" in check.remedy) == (True, False)
+def with_cards(*capabilities, cuda=(13, 0), **probes):
+    known, cards = machine.Machine("cuda"), [["card", each] for each in capabilities]
+    known._probes = {"driver": machine.Probe({"driver": [0, cuda, cards]}), "triton": machine.Probe(), **probes}
+    return known
+
+
+def test_a_patch_that_stands_down_never_sends_the_user_to_an_index():
+    facts = {"import": {"version": "4.0", "stood_down": {"ptxas": "gone"}}}
+    checks = {check.id: check for check in imports.check(with_cards(triton=machine.Probe(facts)))}
+    assert (checks["patches"].status, checks["patches"].cure.commands) == ("warn", ())
+
+
+@pytest.mark.windows
+@pytest.mark.parametrize(("state", "status"), [(None, "ok"), (0, "ok"), (1, "warn"), (2, "ok")])
+def test_fixture_smart_app_control(monkeypatch, state, status):
+    monkeypatch.setattr(security.registry, "_value", lambda path, name: state)
+    assert [check.status for check in security.check(None)] == [status]
 
 
 def test_a_second_card_or_a_hidden_one_is_no_failure(monkeypatch):
     def statuses(*capabilities):
-        cards = [{"name": "card", "capability": each} for each in capabilities]
-        known, driver = machine.Machine("cuda"), {"status": 0, "cuda": [13, 0], "cards": cards}
-        known._probes = {"driver": machine.Probe({"driver": driver}), "triton": machine.Probe()}
-        return [check.status for check in gpu.check(known)]
+        return [check.status for check in gpu.check(with_cards(*capabilities))]
 
     monkeypatch.delenv("CUDA_VISIBLE_DEVICES", raising=False)
     assert (statuses(89, 61), statuses(61, 89), statuses()) == (["ok", "ok", "warn"], ["ok", "fail"], ["fail"])
@@ -48,19 +54,20 @@ def test_a_second_card_or_a_hidden_one_is_no_failure(monkeypatch):
 
 def test_the_switch_counts_as_enabled(monkeypatch):
     monkeypatch.setenv("TRITON_WINFIX_PORTABLE", "1")
-    checks = [record.repaired("some", "A fault.", [])]
-    assert activation.with_advice(checks)[-1].id == "activation"
+    checks = [record.repaired(record.Check("some", "warn", "A fault."), "compiler")]
+    assert activation.with_state(checks)[-1].status == "warn"
     monkeypatch.setenv("TRITON_WINFIX", "1")
-    assert activation.with_advice(checks) == checks
+    assert activation.with_state(checks)[-1].status == "ok"
 
 
 @pytest.mark.windows
 def test_a_variable_is_unset_where_it_is_set():
     name = f"WINFIX_TEST_{os.getpid()}"
-    assert toolchain._unset(name) == f"set {name}="
     subprocess.run(["reg", "add", r"HKCU\Environment", "/v", name, "/d", "x", "/f"], check=True, capture_output=True)
-    subprocess.run(toolchain._unset(name).splitlines()[1], check=True, capture_output=True)
-    assert toolchain._unset(name) == f"set {name}="
+    cure = variables.unset(name)
+    assert "until you sign out" in cure.advice
+    subprocess.run(str(cure.commands[1]), check=True, capture_output=True)
+    assert variables.unset(name).lines()[1::2] == [f"    set {name}=", f"    $env:{name} = $null"]
 
 
 def test_a_redacted_path_is_the_same_path_to_the_shell(tmp_path, monkeypatch):
@@ -77,24 +84,24 @@ def test_a_redacted_path_is_the_same_path_to_the_shell(tmp_path, monkeypatch):
     ("sm", "triton", "status", "text"),
     [
         (61, (3, 2), "fail", "too old"),
-        (75, (3, 8), "fail", "3.2 or older"),
+        (75, (3, 8), "warn", "3.2 or older"),
         (75, (3, 2), "warn", "bfloat16"),
         (120, (3, 2), "fail", "3.3 or newer"),
         (86, (3, 8), "ok", "sm_86"),
     ],
 )
-def test_the_card_against_the_triton_version(sm, triton, status, text):
-    check = gpu.capability("card", sm, triton)
+def test_the_card_against_the_triton_version(monkeypatch, sm, triton, status, text):
+    monkeypatch.setattr(gpu.installed, "triton_release", lambda: triton)
+    driver = with_cards(sm).driver()
+    check = gpu.capability(driver.card, driver)
     assert (check.status, text in check.summary) == (status, True)
+    if text == "3.2 or older":
+        assert gpu.capability(driver.card, driver, has_launch_failed=True).status == "fail"
 
 
 @pytest.mark.parametrize(("driver", "status"), [([11, 8], "fail"), ([12, 0], "ok")])
 def test_the_driver_against_the_cuda_version(driver, status):
-    known = machine.Machine()
-    known._probes = {
-        "driver": machine.Probe({"driver": {"cuda": driver, "cards": [{"name": "card", "capability": 86}]}}),
-        "triton": machine.Probe({"compile": {"ptxas": ["ptxas", "12.8"]}}),
-    }
+    known = with_cards(86, cuda=driver, triton=machine.Probe({"compile": {"ptxas": ["ptxas", "12.8"]}}))
     assert next(gpu.check(known)).status == status
 
 

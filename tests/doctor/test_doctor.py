@@ -25,22 +25,9 @@ def problems(checks):
     return [name for name, check in checks.items() if check["status"] in ("fail", "warn")]
 
 
-def fake_distribution(site, name, version, source=None):
-    installs.replace(site / f"{name}-{version}.dist-info" / "METADATA", f"Name: {name}\nVersion: {version}\n")
-    if source is not None:
-        installs.replace(site / name / "__init__.py", source)
-
-
-def fake_torch(site, version, more=""):
-    source = (
-        f"import types\n__version__ = '{version}'\nversion = None\ncuda = types.SimpleNamespace(is_available=bool)\n"
-    )
-    fake_distribution(site, "torch", version, source + more)
-
-
 def test_a_healthy_machine_gets_a_few_lines_and_no_alarm(machine):
     lines = machine.command("doctor").ok().printed
-    assert (len(lines) <= 6, lines[-1]) == (True, "No problem found.")
+    assert (len(lines) <= 9, lines[-1]) == (True, "No problem found.")
     assert any("compiled the masked add kernel" in line for line in lines)
     assert not machine.cache.exists() and machine.litter() == []
 
@@ -51,7 +38,7 @@ def test_real_torch_is_healthy_too_until_there_is_a_card_for_its_cpu_build(machi
     folder = embedded("torch-oldest")
     installs.replace(folder / "nvcuda.dll", driver.read_bytes())
     checks = doctor(machine, code=1)
-    assert problems(checks) == ["packages.torch", "toolchain.headers", "activation"]
+    assert problems(checks) == ["packages.torch", "activation"]
     assert "torch==2.4.1+cu124 --index-url" in checks["packages.torch"]["remedy"]
     assert checks["gpu.capability"]["summary"] == "Stand-in (sm_90)"
 
@@ -67,7 +54,7 @@ def test_what_the_shim_repairs_is_a_warning_and_fix_asks_first(warm_machine):
         "[WARN] toolchain.compiler",
         "[WARN] cache.damage",
         "The shim repairs this.",
-        "\\u7f13",
+        "缓存",
         "CUDA_HOME is",
     ):
         assert text in declined.stdout
@@ -98,7 +85,7 @@ def test_a_torch_dll_without_the_execute_right(machine):
     """Wine enforces no ACL, so the refusal and the file's descriptor are put in at the two calls."""
     body = f"""
         import ctypes
-        from triton_winfix.dlls import acl
+        from triton_winfix.diagnosis.dlls import acl
         inner = inject(acl, "_descriptor_of", lambda path: {libraries.descriptor("(A;;FR;;;WD)")!r} if path.endswith("c10.dll") else inner(path))
         class Kernel32(ctypes.WinDLL):
             def __getitem__(self, name):
@@ -123,7 +110,7 @@ def test_a_torch_dll_without_the_execute_right(machine):
 )
 @pytest.mark.slow(keep=1)
 def test_a_torch_that_does_not_pair(machine, torch, name, wanted):
-    fake_torch(site := machine.folder / "site", torch)
+    installs.fake_torch(site := machine.folder / "site", torch)
     machine.env["PYTHONPATH"] = site
     body = f"import torch, triton.compiler.compiler as c\nassert not hasattr(c, '{name}')\nfrom triton.compiler.compiler import {name}"
     stock = machine.stock(body, prelude="").failed(f"cannot import name '{name}'").stderr.splitlines()[-1]
@@ -134,8 +121,8 @@ def test_a_torch_that_does_not_pair(machine, torch, name, wanted):
 
 @windows
 def test_two_tritons_and_a_torch_that_crashes_on_import(machine):
-    fake_distribution(site := machine.folder / "site", "triton", "2.1.0")
-    fake_torch(site, "2.14.1", "import ctypes\nctypes.windll.kernel32.ExitProcess(0xC0000005)")
+    installs.fake(site := machine.folder / "site", "triton", "2.1.0")
+    installs.fake_torch(site, "2.14.1", more="import ctypes\nctypes.windll.kernel32.ExitProcess(0xC0000005)")
     checks = doctor(machine, code=1, env={"PYTHONPATH": site})
     assert problems(checks) == ["packages.triton", "import.torch"]
     assert "crashed Python with status 0xc0000005" in checks["import.torch"]["evidence"][0]
@@ -167,24 +154,25 @@ def test_a_ptxas_that_fails_shows_its_log(machine, embedded):
     ptxas = embedded() / "Lib/site-packages/triton/backends/nvidia/bin/ptxas.exe"
     installs.replace(ptxas, compile_c(source, machine.temp / "ptxas.exe").read_bytes())
     evidence = "\n".join(doctor(machine, code=1)["toolchain.ptxas"]["evidence"])
-    assert all(text in evidence for text in ("4294967295", "Unsupported .version 8.7", "too old"))
+    assert all(text in evidence for text in ("4294967295", "Unsupported .version 8.7", "ptxas.exe differs"))
 
 
 @windows
 @pytest.mark.slow
 def test_fixture_intel_xpu_from_nothing_to_set_up(machine, embedded):
     programs, runtime = machine.folder / "programs", stacks.folder("3.8") / "msvcp140.dll"
-    missing = {"xpu.visual-studio", "xpu.windows-sdk", "xpu.oneapi", "xpu.ocloc", "xpu.loader", "xpu.level-zero"}
+    missing = {"xpu.visual-studio", "xpu.windows-sdk", "xpu.oneapi", "xpu.loader", "xpu.level-zero"}
     checks = doctor(machine, "--backend", "xpu", code=1)
     assert missing <= {name for name, check in checks.items() if check["status"] == "fail" and check["remedy"]}
+    assert (checks["xpu.ocloc"]["status"], checks["xpu.oneapi"]["remedy"].endswith("=dl-essentials")) == ("warn", True)
 
     body = """
         import json
-        from triton_winfix.dlls import search
+        from triton_winfix.diagnosis.dlls import search
         from triton_winfix.doctor import intel, registry
         inject(search, "system_folder", lambda: os.environ["TEMP"])
         inject(registry, "long_paths_enabled", lambda: "ZE_PATH" in os.environ)
-        print(json.dumps({check.id: [check.status, check.remedy] for check in intel._checks() if check.status != "ok"}))
+        print(json.dumps({check.id: [check.status, str(*check.cure.commands)] for check in intel._checks() if check.status != "ok"}))
     """
     cl = visual_studio.install(programs, programs / "vs")
     visual_studio.touch(programs, "Intel/oneAPI/setvars.bat", "Intel/oneAPI/bin/icpx.exe", "Intel/oneAPI/bin/ocloc.exe")
@@ -218,9 +206,44 @@ def test_any_dll_by_name(machine):
 @windows
 def test_a_healthy_extension_finds_the_dlls_that_its_wheel_and_torch_add(machine):
     site = machine.folder / "site"
-    fake_torch(site, "2.14.1")
+    installs.fake_torch(site, "2.14.1")
     libraries.library(site / "torch" / "lib" / "of_torch.dll", "f")
     libraries.library(site / "package.libs" / "of_wheel.dll", "g")
     needs = {"of_torch.dll": "f", "of_wheel.dll": "g", f"python3{sys.version_info.minor}.dll": "Py_IsInitialized"}
     extension = libraries.library(site / "package" / "core" / "extension.dll", "h", needs)
     assert problems(doctor(machine, "--dll", extension, env={"PYTHONPATH": site})) == []
+
+
+@windows
+def test_an_embedded_python_that_is_enabled_gets_no_warning_and_its_repairs_are_listed(machine, embedded):
+    embedded()
+    machine.command("enable").ok()
+    machine.shim(prelude="import rig").launched()
+    report = machine.command("doctor").ok().stdout
+    assert "The shim is enabled" in report and "another compiler or other headers (1 in all)" in report
+    assert report.endswith("No problem found.\n")
+
+
+@windows
+@pytest.mark.parametrize(("variable", "value"), [("TRITON_WINFIX_DISABLE", "compiler"), ("TRITON_INTERPRET", "1")])
+def test_a_setting_that_makes_the_program_fail_is_named(machine, embedded, variable, value):
+    embedded()
+    machine.env[variable] = value
+    machine.shim().failed("Error")
+    checks = doctor(machine, code=1)
+    assert (checks["settings"]["status"], checks["settings"]["remedy"]) == ("fail", f"set {variable}=")
+    assert "The shim repairs" not in str(checks)
+
+
+def test_an_unknown_error_is_shown_as_it_is_and_what_was_not_checked_is_listed(machine):
+    installs.fake_torch(site := machine.folder / "site", "2.99.0", more="raise RuntimeError('nobody has seen this')")
+    report = machine.command("doctor", env={"PYTHONPATH": site}).failed().stdout
+    assert "fails. The cause is unknown.\n       RuntimeError: nobody has seen this" in report
+    assert ("[SKIP] Whether torch 2.99.0" in report, "install" in report.lower()) == (True, False)
+
+
+@pytest.mark.linux
+def test_a_terminal_gets_colour(machine):
+    body = "import pty\npty.spawn([sys.executable, '-m', 'triton_winfix', 'doctor'])"
+    env = {"TERM": "xterm", "NO_COLOR": None}
+    assert "\x1b[32m[ OK ]\x1b[0m Python" in machine.shim(body, prelude="", env=env).ok().stdout

@@ -109,7 +109,7 @@ def test_when_all_fail_one_error_lists_each_with_its_output_and_the_cure(machine
     assert f"- {mine} (Triton's choice): it ended with status 1" in text
     assert f"- {GOOD}: it ended with status 1\n    command: {GOOD}" in text
     assert text.count("this source is wrong") >= 2
-    assert "pip install" in text or "Install gcc" in text
+    assert ("The cause is unknown" in text, "pip install" in text) == (True, False)
 
 
 @pytest.mark.windows

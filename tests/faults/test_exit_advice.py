@@ -20,7 +20,7 @@ def test_it_follows_the_traceback_and_no_hook_is_replaced(machine, body):
     body = f"assert sys.excepthook is sys.__excepthook__\n{body}"
     stock, ours = (side(body, prelude=PRELUDE).failed("illegal") for side in (machine.stock, machine.shim))
     assert ADVICE not in stock.stderr
-    assert [ADVICE in line for line in ours.stderr.splitlines()[-3:]] == [False, False, True]
+    assert ours.stderr.index("RuntimeError: CUDA") < ours.stderr.index(ADVICE) < ours.stderr.index("run --check")
 
 
 def test_run_gives_it_once(machine):

@@ -166,11 +166,9 @@ def cl_without_a_developer_prompt(folder):
     )
     return (folder / "f.dll").exists() and dict(os.environ) == before
 
+    from triton_winfix import text
 
-def cl_that_speaks_russian(folder):
-    from triton_winfix.toolchain import programs
-
-    inject(programs, "_legacy_encodings", lambda: ["cp866"])
+    inject(text, "code_pages", lambda: ["cp866"])
     os.environ["CL_FAILS"] = "1"
     try:
         return cl_without_a_developer_prompt(folder)

@@ -1,10 +1,14 @@
 """Throw-away installs, linked from the stacks. Replace their files, never edit them: they are hard links."""
 
 import contextlib
+import csv
+import hashlib
 import os
+import re
 import shutil
 import subprocess
 import time
+from importlib import metadata
 
 from . import stacks
 
@@ -59,6 +63,50 @@ def venv(stack, folder, packages=True):
         relative = site_packages(stack).relative_to(stacks.folder(stack))
         link_tree(site_packages(stack), folder / relative, without=_UNUSED)
     return stacks.venv_python(folder)
+
+
+def add(site, stack, *names):
+    """Install in `site` these distributions of a stack's, over whatever is there."""
+    for name in names:
+        (distribution,) = metadata.distributions(name=name, path=[str(site_packages(stack))])
+        for row in csv.reader(distribution.read_text("RECORD").splitlines()):
+            source, target = site_packages(stack) / row[0], site / row[0]
+            if source.is_file():
+                target.parent.mkdir(parents=True, exist_ok=True)
+                remove(target)
+                # Installers rewrite these in place.
+                (shutil.copyfile if ".dist-info" in row[0] else _link)(source, target)
+
+
+def fake(site, name, version, *requires, files=(), installer="pip"):
+    """A distribution that has `files`, as {path: text}, and a true RECORD of them."""
+    info = f"{name.replace('-', '_')}-{version}.dist-info"
+    lines = [
+        "Metadata-Version: 2.1",
+        f"Name: {name}",
+        f"Version: {version}",
+        *(f"Requires-Dist: {each}" for each in requires),
+    ]
+    files = {**dict(files), f"{info}/METADATA": "\n".join(lines), f"{info}/INSTALLER": installer}
+    record = [f"{info}/RECORD,,"]
+    for path, content in files.items():
+        replace(site / path, content)
+        data = (site / path).read_bytes()
+        record.append(f"{path},sha256={hashlib.sha256(data).hexdigest()},{len(data)}")
+    replace(site / info / "RECORD", "\n".join(record))
+
+
+def fake_torch(site, version, triton=None, more="", **options):
+    """It has the metadata and the version.py of a real one. `triton` is what it requires on Linux."""
+    build = re.search(r"\+cu(\d+)(\d)", version)
+    builds = {"cuda": build and f"{build[1]}.{build[2]}", "hip": "7.1" if "rocm" in version else None}
+    files = {
+        "torch/version.py": "".join(f"{name}: str = {value!r}\n" for name, value in builds.items()),
+        "torch/__init__.py": f"import types\nfrom . import version\n__version__ = '{version}'\n"
+        f"cuda = types.SimpleNamespace(is_available=bool, get_arch_list=list)\n{more}",
+    }
+    requires = [f'triton=={triton}; platform_system == "Linux"'] if triton else []
+    fake(site, "torch", version, *requires, files=files, **options)
 
 
 def remove(path):

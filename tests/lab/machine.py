@@ -3,6 +3,7 @@
 import contextlib
 import json
 import os
+import re
 import shutil
 import subprocess
 import sys
@@ -67,6 +68,14 @@ class Run:
         assert self.ok().launches > 0
         return self
 
+    def cure(self):
+        """The lines that were printed to be pasted into Command Prompt."""
+        block = re.search(
+            r"^( *)Run(?: in Command Prompt)?:\n((?:\1 +\S.*\n)+)", self.stdout + self.stderr, re.MULTILINE
+        )
+        assert block, self.stdout + self.stderr
+        return [line.strip() for line in block[2].splitlines()]
+
     def failed(self, text=""):
         assert self.code != 0, f"it was meant to fail\n{self.stdout}\n{self.stderr}"
         assert text in self.stderr, self.stderr
@@ -86,6 +95,7 @@ class Machine:
             PYTHONIOENCODING="utf-8",
             CC=None,
             CXX=None,
+            APPDATA=folder / "roaming",
             **dict.fromkeys(("TEMP", "TMP", "TMPDIR"), self.temp),
             **dict.fromkeys(("LOCALAPPDATA", "XDG_CACHE_HOME"), self.local),
             **dict.fromkeys(("USERPROFILE", "HOME"), folder / "home"),
@@ -140,11 +150,19 @@ class Machine:
         """Run `triton-winfix` with these arguments."""
         return self.finish(self.spawn("-m", "triton_winfix", *arguments, **options))
 
-    def spawn(self, *arguments, env=(), cwd=None):
+    def paste(self, lines):
+        """Run each line in the system's shell."""
+        for line in lines:
+            self.finish(self._start(line, shell=True), timeout=1200).ok()
+
+    def spawn(self, *arguments, **options):
+        return self._start([*self.python, *map(str, arguments)], **options)
+
+    def _start(self, command, env=(), cwd=None, shell=False):
         merged = {name.upper() if stacks.WINDOWS else name: value for name, value in {**self.env, **dict(env)}.items()}
         merged = {name: str(value) for name, value in merged.items() if value is not None}
         pipes = dict.fromkeys(("stdin", "stdout", "stderr"), subprocess.PIPE)
-        return subprocess.Popen([*self.python, *map(str, arguments)], env=merged, cwd=cwd or self.folder, **pipes)
+        return subprocess.Popen(command, env=merged, cwd=cwd or self.folder, shell=shell, **pipes)
 
     @staticmethod
     def finish(process, typed=b"", timeout=420):

@@ -24,10 +24,11 @@ def add(x_ptr, y_ptr, out_ptr, n, BLOCK_SIZE: tl.constexpr):
 class Tensor:
     """All that Triton asks of a tensor, without the seconds that importing torch takes."""
 
-    dtype = "float32"
+    def __init__(self, dtype="float32", on_the_card=True):
+        self.dtype, self._address = dtype, 0x10000 if on_the_card else 0x20000
 
     def data_ptr(self):
-        return 0x10000
+        return self._address
 
 
 def use_stand_in():
@@ -35,7 +36,7 @@ def use_stand_in():
     from triton.backends.driver import GPUDriver
 
     def without_torch(self):
-        self.get_device_capability = lambda device=0: (9, 0)
+        self.get_device_capability = lambda device=0: divmod(int(os.environ.get("RIG_CARD", 90)), 10)
         self.get_current_stream = lambda device=0: 0
         self.get_current_device = lambda: 0
 

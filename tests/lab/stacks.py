@@ -26,6 +26,7 @@ EVERYDAY_VERSIONS = ["3.1", "3.4", "3.8"]
 PYTHONS = ["3.10", "3.11", "3.12", "3.13", "3.14"]
 PYTEST = ("pytest", "pytest-xdist", "hypothesis", "setuptools")
 LOWEST = (
+    "charset-normalizer==3.0.0",
     "filelock==3.12.0",
     "packaging==21.0",
     "pefile==2023.2.7",
@@ -60,6 +61,16 @@ STACKS = {
     "torch-newest": Stack((_triton("3.8"), "torch==2.14.1", "numpy"), without_dependencies=("liger-kernel==0.8.7",)),
     "mingw": Stack((), conda=("m2w64-gcc",)),
     "torch-oldest": Stack((_triton("3.1"), "torch==2.4.1", "numpy<2", "setuptools")),
+    "torch-2.7": Stack(("torch==2.7.1", "numpy")),
+    "torch-2.13": Stack(("torch==2.13.0", "numpy")),
+    # Tests put broken environments together from these.
+    "parts": Stack(
+        (),
+        without_dependencies=(
+            *("pip", "uv", "setuptools==65.5.0", "triton-windows==3.3.1.post19"),
+            *("sageattention==1.0.6", "bitsandbytes==0.45.0", "xformers==0.0.29.post3"),
+        ),
+    ),
     "newest": Stack(("triton-windows", *PYTEST)),
     "linux": Stack(("triton==3.9.0", *PYTEST, "mypy", "ipython"), windows=False),
     "linux-3.6": Stack(("triton==3.6.0",), windows=False),
@@ -73,8 +84,7 @@ def triton_versions():
 
 
 def for_tests():
-    unused = {"newest", *TRITON_WINDOWS} - {*triton_versions()}
-    return [name for name, stack in STACKS.items() if name not in unused and (stack.windows or not WINDOWS)]
+    return [name for name, stack in STACKS.items() if name != "newest" and (stack.windows or not WINDOWS)]
 
 
 def test_runs():
@@ -89,7 +99,10 @@ def test_runs():
         "tests/cli/test_cache.py",
     ]
     core += [
-        "tests/dlls",
+        "tests/diagnosis/test_dlls.py",
+        "tests/diagnosis/test_table.py",
+        "tests/diagnosis/test_commands.py",
+        "tests/cli/test_explain.py",
         "tests/faults/test_many_builders.py",
         "tests/cache/test_entries.py",
         "tests/cache/test_store.py",

@@ -1,4 +1,5 @@
 /* A CUDA driver that runs nothing. It checks each cubin and counts launches, which carries Triton all the way. */
+#include <stdlib.h>
 #include <string.h>
 #ifdef _WIN32
 #include <windows.h>
@@ -8,8 +9,10 @@
 #define SetLastError(code)
 #endif
 
-enum { INVALID_IMAGE = 200, NOT_FOUND = 500, ILLEGAL_ADDRESS = 700 };
+enum { INVALID_VALUE = 1, INVALID_IMAGE = 200, NOT_FOUND = 500, ILLEGAL_ADDRESS = 700 };
 static int launches, poisoned;
+
+static int setting(const char *name, int otherwise) { return getenv(name) ? atoi(getenv(name)) : otherwise; }
 
 API stand_in_launches(void) { return launches; }
 /* As after a wild store: the launch succeeded, and later calls fail. */
@@ -39,7 +42,8 @@ API cuModuleGetFunction(void **function, const unsigned char *elf, const char *n
 
 API cuDeviceGetAttribute(int *value, int attribute, int device) {
   enum { WARP_SIZE = 10, MAJOR = 75, MINOR = 76 };
-  *value = attribute == WARP_SIZE ? 32 : attribute == MAJOR ? 9 : attribute == MINOR ? 0 : 232448;
+  int card = setting("RIG_CARD", 90), shared_memory = setting("RIG_SHARED_MEMORY", 232448);
+  *value = attribute == WARP_SIZE ? 32 : attribute == MAJOR ? card / 10 : attribute == MINOR ? card % 10 : shared_memory;
   return 0;
 }
 
@@ -49,7 +53,13 @@ API cuGetErrorString(int code, const char **text) {
 }
 
 /* The launchers of Triton 3.4 to 3.6 read a stale Windows error after this call. */
-API cuPointerGetAttribute(long long *value, int attribute, long long pointer) { SetLastError(0); *value = pointer; return 0; }
+API cuPointerGetAttribute(long long *value, int attribute, long long pointer) {
+  enum { OFF_THE_CARD = 0x20000 };
+  SetLastError(0);
+  *value = pointer;
+  return pointer == OFF_THE_CARD ? INVALID_VALUE : 0;
+}
+
 API cuFuncGetAttribute(int *value, int attribute, void *function) { *value = attribute == 0 ? 1024 : 0; return 0; }
 API cuLaunchKernel(void) { launches++; return 0; }
 API cuLaunchKernelEx(void) { launches++; return 0; }

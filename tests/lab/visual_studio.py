@@ -8,7 +8,7 @@ _VSWHERE = r"""
 #include <stdio.h>
 #include <string.h>
 #include <windows.h>
-int main(void) { puts(strstr(GetCommandLineA(), "-products *") && strstr(GetCommandLineA(), "json") ? %s : "[]"); return 0; }
+int main(void) { puts(strstr(GetCommandLineA(), "-products *") && strstr(GetCommandLineA(), "json") && %s ? %s : "[]"); return 0; }
 """
 # Like the real one, it finds nothing without INCLUDE and LIB, and it may speak Russian in the console's code page.
 _CL = r"""
@@ -55,19 +55,27 @@ def sdk(root, version):
     touch(root / "Lib" / version, "ucrt/x64/ucrt.lib", "um/x64/kernel32.Lib")
 
 
-def install(program_files, root, version="17.14.36301.6"):
+def install(program_files, root):
     """Build Tools at `root`, where only vswhere knows of them, and the Windows 11 SDK. Returns cl.exe."""
+    _installer(program_files, root, is_listed="1")
+    sdk(program_files / "Windows Kits" / "10", "10.0.26100.0")
+    toolset(root, "14.9.1")
+    return toolset(root, "14.44.35207")
+
+
+def install_without_cpp(program_files, root):
+    _installer(program_files, root, is_listed='!strstr(GetCommandLineA(), "-requires")')
+
+
+def _installer(program_files, root, is_listed):
     instance = {
         "instanceId": "a1b2c3d4",
         "installationPath": str(root),
-        "installationVersion": version,
+        "installationVersion": "17.14.36301.6",
         "productId": "Microsoft.VisualStudio.Product.BuildTools",
         "isComplete": True,
         "displayName": "Visual Studio Build Tools",
     }
-    compile_c(
-        _VSWHERE % json.dumps(json.dumps([instance])), program_files / "Microsoft Visual Studio/Installer/vswhere.exe"
-    )
-    sdk(program_files / "Windows Kits" / "10", "10.0.26100.0")
-    toolset(root, "14.9.1")
-    return toolset(root, "14.44.35207")
+    folder = program_files / "Microsoft Visual Studio/Installer"
+    compile_c(_VSWHERE % (is_listed, json.dumps(json.dumps([instance]))), folder / "vswhere.exe")
+    touch(folder, "setup.exe")

@@ -4,6 +4,7 @@ from hypothesis import strategies as st
 
 from triton_winfix.cache import places
 from triton_winfix.fs import paths
+from triton_winfix.text import decode
 from triton_winfix.toolchain import compilers, programs
 
 TYPED = st.lists(
@@ -77,10 +78,10 @@ def test_the_flag_style_follows_the_real_compiler(command, kind):
     ],
 )
 def test_output_is_decoded_from_any_code_page(monkeypatch, text, written_in, pages):
-    monkeypatch.setattr(programs, "_legacy_encodings", lambda: pages)
-    assert programs.decode(text.encode(written_in)) == text
+    monkeypatch.setattr("triton_winfix.text.code_pages", lambda: pages)
+    assert decode(text.encode(written_in)) == text
 
 
 @given(st.binary())
 def test_no_output_raises(output):
-    assert isinstance(programs.decode(output), str)
+    assert isinstance(decode(output), str)

@@ -6,14 +6,14 @@ import argparse
 import sys
 
 from .. import __version__
-from . import bench, cache, doctor, enable, run
+from . import bench, cache, doctor, enable, explain, run
 
 
 def parse(words: list[str]) -> argparse.Namespace:
     parser = argparse.ArgumentParser(prog="triton-winfix", description="Makes Triton dependable on Windows.")
     parser.add_argument("--version", action="version", version=f"%(prog)s {__version__}")
     commands = parser.add_subparsers(title="commands", metavar="COMMAND", required=True)
-    for module in (doctor, run, enable, cache, bench):
+    for module in (doctor, explain, run, enable, cache, bench):
         module.add_to(commands)
     ours, programs = run.split(words)
     return parser.parse_args(ours or ["--help"], argparse.Namespace(program=programs))

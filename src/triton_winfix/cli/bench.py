@@ -6,8 +6,7 @@ import argparse
 import importlib.util
 from typing import Any
 
-from .. import settings
-from ..shell import our_command, python_command
+from ..shell import our_command
 from . import output
 
 _WITH_GPU = {
@@ -30,8 +29,10 @@ def run(arguments: argparse.Namespace) -> int:
     from ..bench import measure
 
     if not importlib.util.find_spec("triton"):
-        install = python_command("-m", "pip", "install", "triton-windows" if settings.WINDOWS else "triton")
-        return _cannot_run(arguments, f"Triton is not installed. Install it with: {install}")
+        from ..diagnosis import cures, driver
+
+        cure = cures.fitting_triton(driver.ask())
+        return _cannot_run(arguments, "\n".join(("Triton is not installed.", *cure.lines())))
     try:
         with output.progress(2 * arguments.rounds + 3) as step:
             document = measure.measure(arguments.rounds, step)

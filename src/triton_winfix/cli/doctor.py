@@ -5,6 +5,7 @@ from __future__ import annotations
 import argparse
 import os
 import sys
+from collections import Counter
 from typing import TYPE_CHECKING, Any
 
 from .. import settings
@@ -14,7 +15,13 @@ if TYPE_CHECKING:
     from ..doctor.record import Check
 
 # A healthy machine gets these lines only.
-_HEADLINES = ("python", "import.triton", "import.torch", "gpu.capability", "proof", "dll.file")
+_HEADLINES = ("python", "import.triton", "import.torch", "gpu.capability", "activation", "repairs", "proof", "dll.file")
+_LABELS = {
+    "fail": ("[FAIL]", "red"),
+    "warn": ("[WARN]", "yellow"),
+    "ok": ("[ OK ]", "green"),
+    "skip": ("[SKIP]", "dim"),
+}
 
 
 def add_to(commands: Any) -> None:
@@ -28,8 +35,6 @@ def add_to(commands: Any) -> None:
 
 
 def run(arguments: argparse.Namespace) -> int:
-    from ..doctor.redact import redact
-
     if arguments.yes and not arguments.fix:
         arguments.misuse("--yes goes with --fix")
     if arguments.dll is not None and not settings.WINDOWS:
@@ -37,20 +42,10 @@ def run(arguments: argparse.Namespace) -> int:
     checks = _examine(arguments)
     if arguments.fix and _fix(checks, ask=not arguments.yes):
         checks = _examine(arguments)
-    records = [
-        {
-            "id": check.id,
-            "status": check.status,
-            "summary": redact(check.summary),
-            "evidence": [redact(line) for line in check.evidence],
-            "remedy": check.remedy and redact(check.remedy),
-        }
-        for check in checks
-    ]
     if arguments.json:
-        output.print_json({"schema": 1, "checks": records})
+        output.print_json({"schema": 1, "checks": list(map(_as_json, checks))})
     else:
-        _show(records)
+        show(checks)
     return int(any(check.status == "fail" for check in checks))
 
 
@@ -68,7 +63,8 @@ def _examine(arguments: argparse.Namespace) -> list[Check]:
         path = next(filter(os.path.exists, (typed, *paths.as_meant(typed))), typed)
         groups = {"dll": lambda _: [imports.named_dll(path)]}
     with output.progress(len(groups)) as step:
-        return activation.with_advice(doctor.examine(Machine(arguments.backend), step, groups))
+        checks = doctor.examine(Machine(arguments.backend), step, groups)
+        return checks if arguments.dll is not None else activation.with_state(checks)
 
 
 def _fix(checks: list[Check], ask: bool) -> bool:
@@ -93,24 +89,36 @@ def _fix(checks: list[Check], ask: bool) -> bool:
     return changed
 
 
-def _show(records: list[dict[str, Any]]) -> None:
-    problems = [record for record in records if record["status"] in ("fail", "warn")]
-    for record in problems:
-        output.say(f"[{record['status'].upper()}] {record['id']}: {record['summary']}")
-        for line in "\n".join(record["evidence"]).splitlines():
-            output.say(f"       {line}")
-        if record["remedy"]:
-            output.say("       Run in Command Prompt:" if settings.WINDOWS else "       Run:")
-            for line in record["remedy"].splitlines():
-                output.say(f"           {line}")
-        output.say()
-    passed = [record for record in records if record["status"] == "ok"]
-    for record in passed:
-        if problems or record["id"] in _HEADLINES:
-            output.say(f"[ OK ] {record['summary']}")
-    failures = sum(record["status"] == "fail" for record in problems)
+def _as_json(check: Check) -> dict[str, object]:
+    from ..doctor.redact import redact
+
+    return {
+        "id": check.id,
+        "status": check.status,
+        "summary": redact(check.summary),
+        "evidence": [redact(line) for line in (*check.evidence, check.cure.advice) if line],
+        "remedy": "\n".join(redact(str(each)) for each in check.cure.commands) or None,
+    }
+
+
+def show(checks: list[Check]) -> None:
+    problems = [check for check in checks if check.status in ("fail", "warn")]
+    shown = [check for check in checks if problems or check.status == "skip" or check.id in _HEADLINES]
+    texts = [_as_text(check) for check in shown]
+    output.make_room_for("".join(texts))
+    for check, text in zip(shown, texts, strict=True):
+        output.say_with_label(*_LABELS[check.status], text)
+    counts = Counter(check.status for check in checks)
     output.say(
-        f"{failures} failed, {len(problems) - failures} warned, {len(passed)} passed."
-        if problems
-        else "No problem found."
+        f"{counts['fail']} failed, {counts['warn']} warned, {counts['ok']} passed." if problems else "No problem found."
     )
+
+
+def _as_text(check: Check) -> str:
+    from ..doctor.redact import redact
+    from ..shell import instructions
+
+    if check.status in ("ok", "skip"):
+        return redact("\n       ".join((check.summary, *(check.evidence if check.id == "repairs" else ()))))
+    words = redact("\n".join((f"{check.id}: {check.summary}", *check.evidence, check.cure.advice))).splitlines()
+    return "\n       ".join((*words, *instructions(check.cure.commands, sys.stdout, redact))) + "\n"

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import contextlib
 import errno
+import io
 import json
 import os
 import sys
@@ -21,6 +22,25 @@ def say(text: str = "", stream: TextIO | None = None) -> None:
         if error.errno not in (errno.EPIPE, errno.EINVAL):  # the second is Windows' word for it
             raise
         os.dup2(os.open(os.devnull, os.O_WRONLY), stream.fileno())  # the reader has left, as `head` and `more` do
+
+
+def make_room_for(text: str) -> None:
+    """If standard output is a pipe whose code page cannot spell `text`, it gets UTF-8. Call this before any output."""
+    from ..shell import can_write
+
+    if not can_write(sys.stdout, text) and isinstance(sys.stdout, io.TextIOWrapper):
+        sys.stdout.reconfigure(encoding="utf-8")
+
+
+def say_with_label(label: str, colour: str, text: str) -> None:
+    """On a terminal the label has `colour`."""
+    if not sys.stdout.isatty():
+        say(f"{label} {text}")
+        return
+    from rich.console import Console
+    from rich.text import Text
+
+    Console(soft_wrap=True).print(Text.assemble((label, colour), " ", text))
 
 
 def complain(text: str) -> None:

@@ -1,1 +1,1 @@
-"""The cause and the cure of an error that cannot be repaired. Imports nothing of Triton's."""
+"""The cause and the cure of an error. Imports nothing of Triton's. Begin at `table.py`."""

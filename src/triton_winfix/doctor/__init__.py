@@ -6,7 +6,7 @@ import threading
 import time
 from collections.abc import Callable, Iterable
 
-from . import amd, caches, gpu, imports, intel, packages, toolchain
+from . import activation, amd, caches, gpu, imports, intel, packages, security, toolchain, variables
 from .machine import TIME_LIMIT, Machine
 from .record import STATUSES, Check
 
@@ -15,14 +15,18 @@ Group = Callable[[Machine], Iterable[Check]]
 # Causes come before their effects.
 GROUPS: dict[str, Group] = {
     "python": packages.python,
+    "settings": variables.check,
     "packages": packages.check,
     "files": packages.files,
+    "security": security.check,
     "imports": imports.check,
+    "extensions": imports.check_extensions,
     "gpu": gpu.check,
     "xpu": intel.check,
     "amd": amd.check,
     "toolchain": toolchain.check,
     "cache": caches.check,
+    "repairs": activation.repairs,
     "proof": toolchain.proof,
 }
 
@@ -39,7 +43,7 @@ def examine(machine: Machine, step: Callable[[str], None], groups: dict[str, Gro
 
     # Daemons, so that a dead network share cannot keep the doctor from ending.
     threads = {name: threading.Thread(target=work, args=(name,), daemon=True) for name in groups}
-    deadline = time.monotonic() + TIME_LIMIT + 10
+    deadline = time.monotonic() + 2 * TIME_LIMIT + 10  # a check may wait for one probe, and then run another
     for thread in threads.values():
         thread.start()
     checks = []

@@ -1,27 +1,56 @@
-"""A repair helps only the programs in which the shim is active."""
+"""Whether the shim is on in the user's programs, and what it has done there."""
 
 from __future__ import annotations
 
 import sys
+import time
+from collections.abc import Iterator
 
-from .. import autostart, settings
-from ..shell import our_command
+from .. import autostart, counters, settings
+from ..diagnosis.finding import Cure
+from ..shell import command, our_command
+from .machine import Machine
 from .record import Check, Fix
 
+_LATELY_DAYS = 30
+_REPAIRS = {
+    "repairs": "built a damaged cache entry again",
+    "compiler_repairs": "built Triton's helper with another compiler or other headers",
+    "retries": "waited for a file that another program held",
+    "fallbacks": "used its own folder for a cache that cannot be written",
+}
 
-def with_advice(checks: list[Check]) -> list[Check]:
-    last = max((index for index, check in enumerate(checks) if check.repaired), default=None)
-    if last is None:
-        return checks
+
+def with_state(checks: list[Check]) -> list[Check]:
+    """`checks`, and after their problems, whether the shim is on. That is a warning if one of them counts on it."""
+    state = _state("warn" if any(check.repaired for check in checks) else "ok")
+    problems = sum(check.status in ("fail", "warn") for check in checks)
+    return [*checks[:problems], state, *checks[problems:]]
+
+
+def _state(status_if_off: str) -> Check:
     if settings.switched_off():
-        advice = Check("activation", "warn", f"{settings.SWITCH} turns the shim off, so it repairs nothing.")
-    elif not settings.WINDOWS and not settings.portable():
-        summary = "Off Windows the shim repairs nothing unless asked."
-        advice = Check("activation", "warn", summary, remedy=f"export {settings.PORTABLE}=1")
-    elif settings.switched_on() or autostart.works():
-        return checks
+        return Check("activation", "warn", f"{settings.SWITCH} turns the shim off, so it repairs nothing.")
+    if not settings.WINDOWS and not settings.portable():
+        cure = Cure(commands=(command("export", f"{settings.PORTABLE}=1"),))
+        return Check("activation", status_if_off, "Off Windows the shim repairs nothing unless asked.", [], cure)
+    if settings.switched_on() or autostart.works():
+        return Check("activation", "ok", "The shim is enabled for every program of this Python.")
+    summary = "The shim is not enabled, so it serves only the programs that import it."
+    if status_if_off == "ok":
+        return Check("activation", "ok", summary)
+    fix = Fix(f"Enable the shim for every program of {sys.prefix}", autostart.enable)
+    return Check("activation", "warn", summary, [], Cure(commands=(our_command("enable"),)), fix)
+
+
+def repairs(_: Machine) -> Iterator[Check]:
+    record, since = counters.read(), time.time() - _LATELY_DAYS * 86400
+    lines = []
+    for name, deed in _REPAIRS.items():
+        if since < record.last.get(name, 0) < 2**32:
+            day = time.strftime("%Y-%m-%d", time.localtime(record.last[name]))
+            lines.append(f"On {day} it {deed} ({record.counts.get(name, 0):.0f} in all).")
+    if lines:
+        yield Check("repairs", "ok", f"The shim has made repairs in the last {_LATELY_DAYS} days.", lines)
     else:
-        summary = "The shim repairs only the programs that import it. It can be on for all of them."
-        fix = Fix(f"Enable the shim for every program of {sys.prefix}", autostart.enable)
-        advice = Check("activation", "warn", summary, remedy=our_command("enable"), fix=fix)
-    return [*checks[: last + 1], advice, *checks[last + 1 :]]
+        yield Check("repairs", "ok", f"The shim has recorded no repair in the last {_LATELY_DAYS} days.")

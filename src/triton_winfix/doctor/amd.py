@@ -8,17 +8,20 @@ from collections.abc import Iterator
 from importlib import util
 
 from .. import settings
-from ..shell import command
-from ..toolchain import bundled, msvc, versions
+from ..diagnosis import installed
+from ..diagnosis.causes import builds
+from ..diagnosis.finding import Cure
+from ..shell import command, open_page
+from ..toolchain import bundled, msvc
 from .machine import Machine
 from .record import Check
 
-_GET_ROCM = "start https://rocm.docs.amd.com/projects/radeon-ryzen/en/latest/"
+_GET_ROCM = Cure(commands=(open_page("https://rocm.docs.amd.com/projects/radeon-ryzen/en/latest/"),))
 
 
 def check(machine: Machine) -> Iterator[Check]:
     wheel = bundled.path("..", "_rocm_sdk_core")
-    if not (machine.backend == "amd" or wheel or "rocm" in (versions.installed("torch") or "")):
+    if not (machine.backend == "amd" or wheel or "rocm" in (installed.version("torch") or "")):
         return
     if not settings.WINDOWS:
         yield Check("amd", "skip", "The AMD checks are for Windows.")
@@ -33,7 +36,7 @@ def check(machine: Machine) -> Iterator[Check]:
         yield Check("amd.msvc", "ok", "MSVC's and the Windows SDK's headers are there for clang-cl.")
     else:
         yield Check(
-            "amd.msvc", "fail", "clang-cl needs the headers of MSVC and the Windows SDK.", [], msvc.INSTALL_COMMAND
+            "amd.msvc", "fail", "clang-cl needs the headers of MSVC and the Windows SDK.", [], builds.install_msvc()
         )
 
 
@@ -51,8 +54,6 @@ def _runtime(wheel: str | None, roots: list[str]) -> Check:
         if os.path.basename(path).lower() == "amdhip64.dll" or (wheel and path.startswith(wheel)):
             return Check("amd.runtime", "ok", f"HIP runtime: {path}")
     if found:
-        remedy = command("setx", "TRITON_LIBHIP_PATH", os.path.normpath(found[0]))
-        return Check(
-            "amd.runtime", "fail", "Triton overlooks the HIP runtime, whose name has a version.", found, remedy
-        )
+        cure = Cure(commands=(command("setx", "TRITON_LIBHIP_PATH", os.path.normpath(found[0])),))
+        return Check("amd.runtime", "fail", "Triton overlooks the HIP runtime, whose name has a version.", found, cure)
     return Check("amd.runtime", "fail", "The HIP runtime, amdhip64.dll, is not found.", [], _GET_ROCM)

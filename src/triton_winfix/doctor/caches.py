@@ -12,9 +12,10 @@ from collections.abc import Iterator
 
 from .. import settings
 from ..cache import inventory, places, upkeep
+from ..diagnosis import installed
+from ..diagnosis.finding import Cure
 from ..fs import files, paths
 from ..shell import command, our_command
-from ..toolchain import versions
 from . import registry
 from .machine import Machine
 from .record import Check, Fix, repaired
@@ -33,12 +34,12 @@ def check(_: Machine) -> Iterator[Check]:
     yield _writable(root, existing)
     if os.path.isdir(existing) and (free := shutil.disk_usage(existing).free) < _LOW_SPACE:
         prune = Fix("Remove cache entries not used for 7 days", _prune)
-        remedy = our_command("cache", "prune", "--older-than", "7d")
-        yield Check("cache.space", "warn", f"Only {free / 1e6:.0f} MB is free for the cache.", [root], remedy, prune)
+        cure = Cure(commands=(our_command("cache", "prune", "--older-than", "7d"),))
+        yield Check("cache.space", "warn", f"Only {free / 1e6:.0f} MB is free for the cache.", [root], cure, prune)
     # A key, a temp folder and a typical fused kernel's name take 160 characters.
     if settings.WINDOWS and len(root) > 100 and not registry.long_paths_enabled():
         summary = f"The cache's path has {len(root)} characters, so its files may pass Windows' limit of 260."
-        yield repaired("cache.path-length", summary, [root], _move_cache())
+        yield repaired(Check("cache.path-length", "warn", summary, [root], _move_cache()), "cache-files")
     if _SYNCED.search(root + os.sep) or _is_remote(root):
         summary = "The cache is in a synced or network folder, where files are held and slow."
         yield Check("cache.location", "warn", summary, [root], _move_cache())
@@ -46,7 +47,7 @@ def check(_: Machine) -> Iterator[Check]:
 
 
 def _setting(root: str) -> Iterator[Check]:
-    reads_narrowly = any(versions.release(each) >= (3, 5) for each in versions.tritons().values())
+    reads_narrowly = (installed.triton_release() or (0, 0)) >= (3, 5)
     caches = {"TRITON_CACHE_DIR": root, "TRITON_HOME": root, "TORCHINDUCTOR_CACHE_DIR": places.inductor_root()}
     for variable, cache in caches.items() if settings.WINDOWS else ():
         typed = os.environ.get(variable, "")
@@ -56,7 +57,8 @@ def _setting(root: str) -> Iterator[Check]:
             why = "is not ASCII, which Triton 3.5 and later misread"
         else:
             continue
-        yield repaired("cache.setting", f"{variable} {why}.", [f"{variable}={typed}", f"Cache in use: {cache}"])
+        evidence = [f"{variable}={typed}", f"Cache in use: {cache}"]
+        yield repaired(Check("cache.setting", "warn", f"{variable} {why}.", evidence), "folder-settings")
         return
 
 
@@ -71,7 +73,8 @@ def _writable(root: str, existing: str) -> Check:
             os.mkdir(paths.extended(probe))
     except (OSError, ValueError) as error:
         evidence = [str(error), f"Fallback: {places.fallback_root(root)}"]
-        return repaired("cache.writable", f"The cache {root} cannot be written.", evidence, _move_cache())
+        summary = f"The cache {root} cannot be written."
+        return repaired(Check("cache.writable", "warn", summary, evidence, _move_cache()), "cache-root")
     (files.remove if existing == root else files.remove_tree)(probe)
     return Check("cache.writable", "ok", f"Cache: {root}")
 
@@ -88,7 +91,8 @@ def _damage() -> Check:
     if damaged:
         fix = Fix("Remove the damaged cache entries", _remove_damage)
         summary = f"{len(damaged)} of {count} cache entries are damaged."
-        return repaired("cache.damage", summary, damaged[:5], our_command("cache", "verify", "--fix"), fix)
+        cure = Cure(commands=(our_command("cache", "verify", "--fix"),))
+        return repaired(Check("cache.damage", "warn", summary, damaged[:5], cure, fix), "cache-files")
     return Check("cache.damage", "ok", f"No damage in {'the' if whole else 'the first'} {count} cache entries.")
 
 
@@ -101,10 +105,11 @@ def _prune() -> None:
     upkeep.prune(upkeep.Removal(), lambda _: None, max_size=None, older_than=7 * 86400)
 
 
-def _move_cache() -> str:
+def _move_cache() -> Cure:
     if settings.WINDOWS:
-        return command("setx", "TRITON_CACHE_DIR", os.path.join(os.environ.get("LOCALAPPDATA", "C:\\"), "triton"))
-    return "export TRITON_CACHE_DIR=~/.cache/triton"
+        folder = os.path.join(os.environ.get("LOCALAPPDATA", "C:\\"), "triton")
+        return Cure(commands=(command("setx", "TRITON_CACHE_DIR", folder),))
+    return Cure(commands=(command("export", f"TRITON_CACHE_DIR={os.path.expanduser('~/.cache/triton')}"),))
 
 
 def _is_remote(root: str) -> bool:

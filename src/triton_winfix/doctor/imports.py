@@ -1,52 +1,67 @@
-"""Whether Triton and torch import, and if not, which DLL is to blame."""
+"""Whether Triton and torch import, and whether the extensions that link to torch would."""
 
 from __future__ import annotations
 
 import re
 from collections.abc import Iterator
-from importlib import util
 
-from .. import dlls, settings
-from ..dlls import packages
-from ..shell import python_command
-from ..toolchain import versions
-from .machine import HUNG, Machine
-from .record import Check
+from .. import settings
+from ..diagnosis import dlls, installed
+from ..diagnosis.causes import extensions, libraries
+from ..diagnosis.dlls import packages
+from ..diagnosis.finding import Cure
+from .machine import Failure, Machine, check_of
+from .record import Check, of_finding
 
 
 def check(machine: Machine) -> Iterator[Check]:
-    for package in ("triton", "torch"):
-        if not util.find_spec(package):
-            yield Check(f"import.{package}", "skip", f"{package} is not installed.")
-            continue
-        probe = machine.probe(package)
-        if facts := probe.facts.get("import"):
+    for package, probe in (("triton", machine.triton()), ("torch", machine.torch())):
+        facts, failure = probe.facts.get("import"), probe.failures.get("import")
+        if failure:
+            yield _failure(package, failure)
+        elif facts:
             yield Check(f"import.{package}", "ok", f"{package} {facts['version']} imports.")
-            if stood_down := facts.get("stood_down"):
-                summary = "Some of the shim's patches do not fit this Triton, and stand down."
-                upgrade = python_command("-m", "pip", "install", "--upgrade", "triton-winfix")
-                yield Check("patches", "warn", summary, [f"{name}: {why}" for name, why in stood_down.items()], upgrade)
-            continue
-        yield _failure(package, probe.errors["import"].partition("\n\ntriton_winfix:")[0])
+        else:
+            why = "because of the above" if installed.spec(package) else "since it is not installed"
+            yield Check(f"import.{package}", "skip", f"`import {package}` was not tried, {why}.")
+        if facts and facts.get("stood_down"):
+            evidence = [f"{name}: {why}" for name, why in facts["stood_down"].items()]
+            # Our name is on no index, where a stranger could take it.
+            cure = Cure("A newer triton-winfix may fit. Install it from where you got this one.")
+            yield Check(
+                "patches", "warn", "Some of the shim's patches do not fit this Triton, and stand down.", evidence, cure
+            )
 
 
-def _failure(package: str, error: str) -> Check:
-    id, summary = f"import.{package}", f"`import {package}` fails"
-    if error.startswith(HUNG):
-        return Check(id, "fail", f"`import {package}` hangs.", [error])
-    if settings.WINDOWS and re.search(r"DLL|\.dll|crashed", error) and (fault := packages.fault_in(package, error)):
-        return Check(f"dll.{package}", "fail", fault.text, [f"{summary}: {error}"], fault.remedy)
-    distribution = next(iter(versions.tritons()), "triton") if package == "triton" else package
-    needed = re.search(r"(?:No module named|' from|module) '(\w+)", error)
-    if needed and needed[1] != package and versions.installed(distribution):
-        undeclared = {needed[1]} & {"setuptools"}  # Triton 3.1 imports it without requiring it
-        summary += f": {needed[1]}, which it needs, is missing or of the wrong version."
-        return Check(id, "fail", summary, [error], versions.install_dependencies(distribution, *undeclared))
-    reinstall = versions.reinstall_triton() if package == "triton" else versions.reinstall_torch()
-    return Check(id, "fail", f"{summary}.", [error], reinstall)
+def _failure(package: str, failure: Failure) -> Check:
+    if failure.has_hung:
+        return Check(f"import.{package}", "fail", f"`import {package}` hangs.", [failure.error])
+    # A bad DLL can also crash Python, which leaves no error to recognise.
+    may_be_a_dll = settings.WINDOWS and re.search(r"DLL|\.dll|crashed", failure.error)
+    fault = packages.fault_in(package, failure.error) if may_be_a_dll else None
+    if fault:
+        return of_finding(
+            f"dll.{package}", "fail", libraries.finding(fault), f"`import {package}` fails: {failure.error}"
+        )
+    return check_of(f"import.{package}", f"`import {package}` fails.", failure)
+
+
+def check_extensions(_: Machine) -> Iterator[Check]:
+    found = extensions.all_installed() if installed.torch() else []
+    misfits = {}
+    for extension in found:
+        finding = extension.distribution not in misfits and extensions.misfit(extension)
+        if finding:
+            misfits[extension.distribution] = finding
+    for name, finding in misfits.items():
+        yield of_finding(f"extensions.{name}", "fail", finding)
+    fitting = sorted({each.distribution for each in found} - misfits.keys())
+    if fitting:
+        yield Check("extensions", "ok", f"These find all that they need in this torch: {', '.join(fitting)}.")
 
 
 def named_dll(path: str) -> Check:
-    if fault := dlls.first_fault(path, packages.added_folders(path)):
-        return Check("dll.file", "fail", fault.text, [f"cause: {fault.kind}"], fault.remedy)
+    fault = dlls.first_fault(path, packages.added_folders(path))
+    if fault:
+        return of_finding("dll.file", "fail", libraries.finding(fault), f"cause: {fault.kind.value}")
     return Check("dll.file", "ok", f"{path} and all that it imports are there, whole and allowed to run.")

@@ -5,16 +5,27 @@ from __future__ import annotations
 import json
 import os
 import threading
+from collections.abc import Iterable
 from dataclasses import dataclass, field
-from typing import Any
+from typing import Any, NamedTuple
 
 from .. import settings
+from ..diagnosis import driver, installed
+from ..diagnosis.causes import triton_install
+from ..diagnosis.driver import Card, Driver
+from ..diagnosis.finding import Finding
 from ..fs.folders import ScratchFolder
 from ..toolchain import programs
+from .record import Check
 
 TIME_LIMIT = 180.0
-HUNG = "It did not finish."  # how the error of such a step begins
 _PROBES = os.path.join(os.path.dirname(__file__), "probes.py")
+
+
+class Failure(NamedTuple):
+    error: str  # as Python prints it, without our advice
+    findings: list[Finding]
+    has_hung: bool = False
 
 
 @dataclass
@@ -22,7 +33,7 @@ class Probe:
     """The steps that a probe finished, with what each found, and those that it failed at."""
 
     facts: dict[str, Any] = field(default_factory=dict)
-    errors: dict[str, str] = field(default_factory=dict)
+    failures: dict[str, Failure] = field(default_factory=dict)
 
 
 class Machine:
@@ -32,20 +43,36 @@ class Machine:
         self._locks = {name: threading.Lock() for name in ("triton", "torch", "driver")}
 
     def probe(self, name: str) -> Probe:
+        """With the user's own settings."""
         with self._locks[name]:
             if name not in self._probes:
-                self._probes[name] = _run(name)
+                self._probes[name] = run_probe(name)
             return self._probes[name]
 
-    def nvidia_cards(self) -> list[dict[str, Any]]:
-        return list(self.probe("driver").facts.get("driver", {}).get("cards", ()))
+    def driver(self) -> Driver:
+        facts = self.probe("driver").facts.get("driver")
+        if not facts:
+            return driver.NONE
+        status, cuda, cards = facts
+        return Driver(status, tuple(cuda), [Card(*card) for card in cards])
+
+    def triton_problem(self) -> Finding | None:
+        """While there is one, whatever else fails in Triton follows from it."""
+        return triton_install.problem(self.driver())
+
+    def triton(self) -> Probe:
+        return Probe() if self.triton_problem() else self.probe("triton")
+
+    def torch(self) -> Probe:
+        return self.probe("torch") if installed.spec("torch") else Probe()
 
 
-def _run(name: str) -> Probe:
+def run_probe(name: str, without: Iterable[str] = ()) -> Probe:
+    """`without` are variables that the probe is not given."""
+    env = {variable: value for variable, value in os.environ.items() if variable not in without}
     # A cache of its own, so that everything is really built, and the user's is left as it is.
     with ScratchFolder() as folder:
-        env = {**os.environ, settings.SWITCH: "", settings.PORTABLE: "1", "TRITON_CACHE_DIR": folder}
-        env.update(TRITON_INTERPRET="0", **{settings.DISABLE: "", settings.STRICT: ""})
+        env.update({settings.PORTABLE: "1", "TRITON_CACHE_DIR": folder})
         code, output = programs.run([*programs.this_python(), _PROBES, name], env=env, timeout=TIME_LIMIT)
     probe, under_way, said = Probe(), None, []
     for line in output.splitlines():
@@ -54,9 +81,21 @@ def _run(name: str) -> Probe:
             continue
         step, state, value = json.loads(line.removeprefix("PROBE "))
         under_way = step if state == "started" else None
-        if state != "started":
-            (probe.facts if state == "done" else probe.errors)[step] = value
-    if under_way or not (probe.facts or probe.errors):
-        how = HUNG if code == -1 else f"It crashed Python with status {code & 0xFFFFFFFF:#x}."
-        probe.errors[under_way or "import"] = "\n".join((how, *filter(None, said[-5:]))).strip()
+        if state == "done":
+            probe.facts[step] = value
+        elif state == "failed":
+            probe.failures[step] = Failure(value["error"], list(map(Finding.from_data, value["findings"])))
+    if under_way or not (probe.facts or probe.failures):
+        how = "It did not finish." if code == -1 else f"It crashed Python with status {code & 0xFFFFFFFF:#x}."
+        error = "\n".join((how, *filter(None, said[-5:]))).strip()
+        probe.failures[under_way or "import"] = Failure(error, [], has_hung=code == -1)
     return probe
+
+
+def check_of(id: str, summary: str, failure: Failure) -> Check:
+    """The error as it is, and its cause if that is known."""
+    lines = [line for line in failure.error.splitlines() if line.strip()]
+    if not failure.findings:
+        return Check(id, "fail", f"{summary} The cause is unknown.", lines)
+    finding = failure.findings[0]
+    return Check(id, "fail", f"{summary} {finding.cause}", [*lines, *finding.evidence], finding.cure)

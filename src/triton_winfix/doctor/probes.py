@@ -1,6 +1,7 @@
 """The child processes that touch Triton, torch and the driver. Each step is announced first, in case it crashes."""
 
 import ctypes
+import dataclasses
 import importlib.util
 import inspect
 import json
@@ -28,10 +29,19 @@ def step(name: str, action: Callable[[], Any]) -> Any:
     try:
         result = action()
     except Exception as error:
-        tell("failed", f"{type(error).__name__}: {error}")
+        tell("failed", describe(error))
         return None
     tell("done", result)
     return result
+
+
+def describe(error: Exception) -> dict[str, Any]:
+    from triton_winfix.diagnosis import recognise
+
+    findings, text = recognise.for_error(error), f"{type(error).__name__}: {error}"
+    for finding in findings:  # the doctor shows these in its own way
+        text = text.replace(f"\n\ntriton_winfix: {finding}", "")
+    return {"error": text, "findings": list(map(dataclasses.asdict, findings))}
 
 
 def with_warnings(action: Callable[[], dict[str, Any]]) -> dict[str, Any]:
@@ -81,7 +91,8 @@ def compile_kernel() -> dict[str, Any]:
     from triton_winfix.bench import masked_add
     from triton_winfix.patches.triton import layout
 
-    if not (nvidia := layout.backend_modules("compiler").get("nvidia")):
+    nvidia = layout.backend_modules("compiler").get("nvidia")
+    if not nvidia or type(masked_add.add).__name__ == "InterpretedFunction":
         return {"ptxas": None}
     masked_add.compile_without_gpu()
     if knobs := sys.modules.get("triton.knobs"):
@@ -92,8 +103,8 @@ def compile_kernel() -> dict[str, Any]:
 def import_torch() -> dict[str, Any]:
     import torch
 
-    builds = {name: getattr(torch.version, name, None) for name in ("cuda", "hip", "xpu")}
-    return {"version": str(torch.__version__), **builds}
+    architectures = torch.cuda.get_arch_list() if getattr(torch.version, "cuda", None) else []
+    return {"version": str(torch.__version__), "architectures": architectures}
 
 
 def launch() -> dict[str, Any] | None:
@@ -108,26 +119,10 @@ def launch() -> dict[str, Any] | None:
     return {"gpu": name, "right": masked_add.gives_right_values(device)}
 
 
-def ask_driver() -> dict[str, Any]:
-    try:
-        cuda = ctypes.WinDLL("nvcuda.dll") if sys.platform == "win32" else ctypes.CDLL("libcuda.so.1")
-    except OSError as error:
-        print(error)
-        return {}
+def ask_driver() -> object:
+    from triton_winfix.diagnosis import driver
 
-    def number(function: Any, *arguments: int) -> int:
-        value = ctypes.c_int()
-        function(ctypes.byref(value), *arguments)
-        return value.value
-
-    status, cards = cuda.cuInit(0), []
-    for index in range(0 if status else number(cuda.cuDeviceGetCount)):
-        device, name = number(cuda.cuDeviceGet, index), ctypes.create_string_buffer(256)
-        cuda.cuDeviceGetName(name, len(name), device)
-        major, minor = (number(cuda.cuDeviceGetAttribute, attribute, device) for attribute in (75, 76))
-        cards.append({"name": name.value.decode(errors="replace"), "capability": major * 10 + minor})
-    version = number(cuda.cuDriverGetVersion)
-    return {"status": status, "cuda": [version // 1000, version % 1000 // 10], "cards": cards}
+    return driver.ask()
 
 
 def main(probe: str) -> None:

@@ -3,8 +3,11 @@
 from __future__ import annotations
 
 from collections.abc import Callable
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import NamedTuple
+
+from .. import settings
+from ..diagnosis.finding import Cure, Finding
 
 STATUSES = ("fail", "warn", "ok", "skip")
 
@@ -22,10 +25,18 @@ class Check:
     status: str
     summary: str
     evidence: list[str] = field(default_factory=list)
-    remedy: str | None = None  # commands, one to a line
+    cure: Cure = Cure()
     fix: Fix | None = None
     repaired: bool = False  # by the shim, in a process where it is active
 
 
-def repaired(id: str, summary: str, evidence: list[str], remedy: str | None = None, fix: Fix | None = None) -> Check:
-    return Check(id, "warn", f"{summary} The shim repairs this.", evidence, remedy, fix, repaired=True)
+def of_finding(id: str, status: str, finding: Finding, *evidence: str) -> Check:
+    return Check(id, status, finding.cause, [*evidence, *finding.evidence], finding.cure)
+
+
+def repaired(check: Check, patch: str) -> Check:
+    """`check`, for a fault that `patch` repairs."""
+    if patch in settings.disabled_patches():
+        summary = f"{check.summary} The patch {patch} would repair this, but {settings.DISABLE} turns it off."
+        return replace(check, status="warn", summary=summary)
+    return replace(check, summary=f"{check.summary} The shim repairs this.", repaired=True)

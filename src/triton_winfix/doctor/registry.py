@@ -6,15 +6,21 @@ import sys
 from typing import Any
 
 from ..logs import attempting
+from ..shell import command
 
 FILE_SYSTEM = r"HKLM\SYSTEM\CurrentControlSet\Control\FileSystem"
-ENABLE_LONG_PATHS = f"reg add {FILE_SYSTEM} /v LongPathsEnabled /t REG_DWORD /d 1 /f"
+ENABLE_LONG_PATHS = command("reg", "add", FILE_SYSTEM, "/v", "LongPathsEnabled", "/t", "REG_DWORD", "/d", "1", "/f")
 _ENVIRONMENTS = (r"HKCU\Environment", r"HKLM\SYSTEM\CurrentControlSet\Control\Session Manager\Environment")
 _DISPLAY_CLASS = r"HKLM\SYSTEM\CurrentControlSet\Control\Class\{4d36e968-e325-11ce-bfc1-08002be10318}"
 
 
 def long_paths_enabled() -> bool:
     return bool(_value(FILE_SYSTEM, "LongPathsEnabled"))
+
+
+def smart_app_control() -> int | None:
+    state: int | None = _value(r"HKLM\SYSTEM\CurrentControlSet\Control\CI\Policy", "VerifiedAndReputablePolicyState")
+    return state
 
 
 def display_adapters() -> list[str]:

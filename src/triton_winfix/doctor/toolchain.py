@@ -4,102 +4,75 @@ from __future__ import annotations
 
 import os
 from collections.abc import Iterator
-from importlib import util
 
-from .. import settings
-from ..fs import paths
-from ..shell import command
-from ..toolchain import headers, ptxas, versions
-from . import registry
-from .machine import HUNG, Machine
+from ..diagnosis.finding import Cure
+from ..toolchain import compilers, headers
+from . import variables
+from .machine import Machine, Probe, check_of
 from .record import Check, repaired
 
 
 def check(machine: Machine) -> Iterator[Check]:
-    probe = machine.probe("triton")
-    if helper := probe.facts.get("helper"):
-        *losers, (winner, _, include) = helper["attempts"] or [("Triton's choice", None, None)]
-        evidence = [*helper["warnings"], *(f"{compiler}: {failure}" for compiler, failure, _ in losers)]
-        if evidence:
-            remedy = _unset("CC") if any(line.startswith("CC is") for line in evidence) else None
-            yield repaired("toolchain.compiler", f"Triton's own build fails, and {winner} works.", evidence, remedy)
-        else:
-            yield Check("toolchain.compiler", "ok", f"Compiler: {winner}")
-        if problem := headers.problem():
-            used = "the shim's own" if include == headers.OWN else include or "the compiler's own"
-            yield repaired("toolchain.headers", f"{problem}.", [f"Headers in use: {used}"])
-        else:
-            yield Check("toolchain.headers", "ok", f"Headers: {headers.used_by_triton()}")
-    elif error := probe.errors.get("helper"):
-        yield _failure("toolchain.compiler", "No C helper can be built.", error)
+    probe = machine.triton()
+    if "import" not in probe.facts:
+        yield Check("toolchain", "skip", "The compiler and ptxas were not tried, since Triton does not import.")
+        return
+    yield from _compiler(probe)
+    yield from _ptxas(probe)
 
-    if (kernel := probe.facts.get("compile")) and kernel["ptxas"]:
+
+def _compiler(probe: Probe) -> Iterator[Check]:
+    if "helper" in probe.failures:
+        yield check_of("toolchain.compiler", "No C helper can be built.", probe.failures["helper"])
+        return
+    helper = probe.facts["helper"]
+    *losers, (winner, _, include) = helper["attempts"] or [("Triton's choice", None, None)]
+    evidence = [*helper["warnings"], *(f"{compiler}: {failure}" for compiler, failure, _ in losers)]
+    if evidence:
+        cc = os.environ.get("CC", "")
+        cure = variables.unset("CC") if cc.strip() and (losers or compilers.what_is_wrong(cc)) else Cure()
+        summary = f"Triton's own build fails, and {winner} works."
+        yield repaired(Check("toolchain.compiler", "warn", summary, evidence, cure), "compiler")
+    else:
+        yield Check("toolchain.compiler", "ok", f"Compiler: {winner}")
+    if not headers.problem():
+        yield Check("toolchain.headers", "ok", f"Headers: {headers.used_by_triton()}")
+        return
+    used = "the shim's own" if include == headers.OWN else include or "the compiler's own"
+    # To have none is how an embedded Python comes. Another Python's are a mistake.
+    status = "warn" if headers.version_in(headers.used_by_triton()) else "ok"
+    yield repaired(Check("toolchain.headers", status, f"{headers.problem()}.", [f"Headers in use: {used}"]), "compiler")
+
+
+def _ptxas(probe: Probe) -> Iterator[Check]:
+    failure, kernel = probe.failures.get("compile"), probe.facts.get("compile")
+    if failure:
+        id = "toolchain.ptxas" if "ptxas" in failure.error else "proof.compile"
+        yield check_of(id, "A kernel does not compile.", failure)
+    elif not (kernel and kernel["ptxas"]):
+        yield Check("toolchain.ptxas", "skip", "No kernel was compiled for an NVIDIA card, so ptxas was not tried.")
+    else:
         path, version = kernel["ptxas"]
         if kernel["warnings"]:
-            yield repaired("toolchain.ptxas", "The ptxas that Triton chooses fails.", kernel["warnings"])
+            summary = "The ptxas that Triton chooses fails."
+            yield repaired(Check("toolchain.ptxas", "warn", summary, kernel["warnings"]), "ptxas")
         else:
             yield Check("toolchain.ptxas", "ok", f"ptxas {version}: {path}")
-        yield from _ignored_settings(path)
-    elif error := probe.errors.get("compile"):
-        yield _failure("toolchain.ptxas" if "ptxas" in error else "proof.compile", "A kernel does not compile.", error)
+        yield from variables.ignored_by_triton(path)
 
 
 def proof(machine: Machine) -> Iterator[Check]:
-    triton = machine.probe("triton")
-    if triton.errors:
+    triton = machine.triton()
+    if triton.failures or not triton.facts:
         yield Check("proof", "skip", "No kernel was launched, because of the above.")
         return
-    torch = machine.probe("torch") if util.find_spec("torch") else None
-    if torch and (error := torch.errors.get("launch")):
-        yield _failure("proof", "The masked add kernel does not launch.", error)
-    elif torch and (launch := torch.facts.get("launch")):
-        verdict = "equals" if launch["right"] else "differs from"
-        yield Check(
-            "proof",
-            "ok" if launch["right"] else "fail",
-            f"On the {launch['gpu']}, the kernel's result {verdict} x + y.",
-        )
+    failure, launch = machine.torch().failures.get("launch"), machine.torch().facts.get("launch")
+    if failure:
+        yield check_of("proof", "The masked add kernel does not launch.", failure)
+    elif launch and launch["right"]:
+        yield Check("proof", "ok", f"On the {launch['gpu']}, the kernel's result equals x + y.")
+    elif launch:
+        yield Check("proof", "fail", f"On the {launch['gpu']}, the kernel's result differs from x + y.")
     else:
-        done = (
-            "Built a helper and compiled the masked add kernel"
-            if triton.facts["compile"]["ptxas"]
-            else "Built a helper"
-        )
-        yield Check("proof", "ok", f"{done}. Not launched: there is no GPU that torch can use.")
-
-
-def _failure(id: str, summary: str, error: str) -> Check:
-    """The shim's explanation in `error` ends with the cure, where it knows one."""
-    lines = [line.removeprefix("triton_winfix: ") for line in error.splitlines() if line.strip()]
-    if error.startswith(HUNG):  # no reinstall cures a driver or a scanner that hangs
-        return Check(id, "fail", summary, lines)
-    _, found, cure = lines[-1].rpartition(": ")
-    is_command = found and (" -m " in cure or cure.startswith(("winget", "sudo")))
-    return Check(id, "fail", summary, lines, cure if is_command else versions.reinstall_triton())
-
-
-def _ignored_settings(chosen_ptxas: str) -> Iterator[Check]:
-    ignored = {}
-    for variable in (ptxas.SETTING, "TRITON_PTXAS.EXE_PATH"):
-        if (value := os.environ.get(variable, "").strip()) and not _same_file(value, chosen_ptxas):
-            hint = " From 3.4, triton-windows reads TRITON_PTXAS.EXE_PATH instead." * (variable == ptxas.SETTING)
-            ignored[variable] = f"{variable} is {value}, but Triton uses {chosen_ptxas}.{hint * settings.WINDOWS}"
-    for variable in ("CUDA_PATH", "CUDA_HOME", "TRITON_LIBCUDA_PATH"):
-        if (value := os.environ.get(variable, "")).strip() and not os.path.isdir(value):
-            ignored[variable] = f"{variable} is {value}, which is not a folder."
-    if ignored:
-        remedy = "\n".join(map(_unset, ignored))
-        yield Check(
-            "toolchain.settings", "warn", "Triton silently ignores some settings.", list(ignored.values()), remedy
-        )
-
-
-def _same_file(typed: str, path: str) -> bool:
-    return any(os.path.exists(meant) and os.path.samefile(meant, path) for meant in (typed, *paths.as_meant(typed)))
-
-
-def _unset(variable: str) -> str:
-    if not settings.WINDOWS:
-        return f"unset {variable}"
-    lasting = (command("reg", "delete", key, "/v", variable, "/f") for key in registry.keys_that_set(variable))
-    return "\n".join((f"set {variable}=", *lasting))
+        compiled = " and compiled the masked add kernel" if triton.facts["compile"]["ptxas"] else ""
+        yield Check("proof", "ok", f"Built a helper{compiled}. Not launched: there is no GPU that torch can use.")

@@ -12,11 +12,10 @@ if TYPE_CHECKING:
         "build-once",
         "cache-files",
         "cache-root",
+        "compile-errors",
         "compiler",
         "exit-advice",
         "helpers",
-        "illegal-access",
-        "import-errors",
         "read-back",
     ]
 
@@ -27,11 +26,12 @@ def _patch(
     apply: str,
     *,
     portable: bool = False,
+    package: str | None = "triton",
     without: dict[str, str] | None = None,
     explains: tuple[str, ...] = (),
 ) -> Patch:
     code = f"{__name__}.{apply}"
-    return Patch(name, target, code, portable=portable, package="triton", without=without, explains=explains)
+    return Patch(name, target, code, portable=portable, package=package, without=without, explains=explains)
 
 
 CATALOGUE = (
@@ -88,15 +88,18 @@ CATALOGUE = (
         "import-errors",
         "triton",
         "import_errors:apply",
-        explains=("triton", "torch"),
+        explains=("triton", "torch", "sageattention", "flash_attn", "xformers", "xformers.ops", "bitsandbytes"),
         without={"exit-advice": "a wrong pair of torch and Triton is not named when torch.compile fails"},
     ),
+    _patch("compile-errors", "triton", "triton.switches:compile_errors", portable=True),
     _patch("cuda-tools", "triton.windows_utils", "triton.cuda_tools:apply"),
     _patch("inductor-folders", "torch._inductor.runtime", "inductor.folders:apply"),
     _patch("inductor-files", "torch._inductor.codecache", "inductor.files:apply", portable=True),
     _patch("inductor-bundles", "torch._inductor.triton_bundler", "inductor.bundles:apply", portable=True),
     _patch("inductor-launcher", "torch._inductor.config", "inductor.launcher:apply"),
     _patch("inductor-msvc", "torch._inductor.cpp_builder", "inductor.msvc:apply"),
+    _patch("inductor-workers", "torch._inductor.compile_worker.subproc_pool", "inductor.workers:apply", package=None),
+    _patch("inductor-templates", "torch._inductor.utils", "inductor.templates:apply", package=None),
     Patch("exit-advice", None, f"{__name__}.exit_advice:apply", portable=True),
 )
 

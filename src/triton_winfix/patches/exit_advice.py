@@ -8,7 +8,6 @@ import sys
 
 from ..patching import could_not
 from ..patching.changes import Changes
-from . import is_on
 
 
 def apply(changes: Changes) -> None:
@@ -20,16 +19,14 @@ def apply(changes: Changes) -> None:
 def advise(error: BaseException) -> None:
     """Print the cause of `error` and its cure, if we know them and the error does not hold them already."""
     try:
-        from ..diagnosis import illegal_access, imports
+        if "triton_winfix:" in str(error):
+            return
+        from ..diagnosis import recognise
 
-        text = str(error)
-        advice = None
-        if is_on("illegal-access"):
-            advice = illegal_access.advice(text)
-        if is_on("import-errors"):
-            advice = advice or imports.pair_advice(text)
-        if advice and "triton_winfix:" not in text and sys.stderr:
-            print(f"\ntriton_winfix: {advice}", file=sys.stderr)
+        shown = "".join(map(str, recognise.chain_of(error)))
+        for finding in recognise.for_error(error):
+            if finding.cause not in shown and sys.stderr:
+                print(f"\ntriton_winfix: {finding}", file=sys.stderr)
     except Exception as ours:
         could_not("explain the program's error", ours)
 

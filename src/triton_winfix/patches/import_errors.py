@@ -1,21 +1,18 @@
-"""An import that fails for a DLL, or because torch and Triton do not pair, says so in its error."""
+"""An import of Triton, of torch or of a package built on them, that fails for a known cause, says so in its error."""
 
 from __future__ import annotations
 
-from ..errors import explained
 from ..patching.changes import Changes
 
 
 def apply(changes: Changes) -> None:
     """The import hook calls `explain`, so nothing is left to wrap."""
-    changes.names.append("the errors of importing triton and torch")
+    changes.names.append("the errors of importing triton, torch and their extensions")
 
 
 def explain(error: Exception) -> Exception:
-    text = str(error)
-    if not isinstance(error, ImportError | OSError) or "triton_winfix:" in text:
+    if isinstance(error, ModuleNotFoundError) and error.name == "triton":  # programs go on without it, and compare it
         return error
-    from ..diagnosis import imports
+    from ..diagnosis import recognise
 
-    advice = imports.pair_advice(text) or imports.dll_advice(text)
-    return explained(error, advice) if advice else error
+    return recognise.with_findings(error)

@@ -66,5 +66,5 @@ class _ReportingLoader:
             explained = self._hook.failed(self._spec.name, error) if self._hook.failed else error
             if explained is error:
                 raise
-            raise explained from None
+            raise explained from error.__cause__
         self._hook.imported(self._spec.name)

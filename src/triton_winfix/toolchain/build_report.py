@@ -5,12 +5,9 @@ from __future__ import annotations
 import os
 import subprocess
 import textwrap
-from collections.abc import Iterator
 
-from .. import settings
 from ..logs import log, warn_once
-from ..shell import our_command, python_command
-from . import bundled, compilers, headers, msvc, versions
+from . import compilers, headers, msvc
 from .job import Attempt, Job
 
 
@@ -57,23 +54,4 @@ def failure(job: Job, tried: list[Attempt]) -> str:
             lines.append(
                 textwrap.indent(output if len(output) < 4000 else f"{output[:3000]}\n...\n{output[-900:]}", "    ")
             )
-    return "\n".join((*lines, *cures(job)))
-
-
-def cures(job: Job) -> Iterator[str]:
-    if problem := headers.problem():
-        unproven = headers.why_not_ours()
-        ours = f"is not proven for {unproven}" if unproven else "covers only what Triton's NVIDIA helpers need"
-        yield f"{problem}, and our stand-in header {ours}. {headers.cure()}"
-    if job.backend == "intel":
-        doctor = our_command("doctor", "--backend", "xpu")
-        yield f"Intel's Triton needs MSVC, oneAPI and the Level Zero SDK. To see what is missing, run: {doctor}"
-    elif not settings.WINDOWS and not bundled.path("common", "build.py"):
-        yield "Install gcc or clang, and unset CC or set it to the compiler's path."
-    elif job.backend == "amd" or job.language != "c":
-        yield f"This helper needs MSVC and the Windows SDK: {msvc.INSTALL_COMMAND}"
-    elif bundled.tinycc():
-        yield f"If the bundled TinyCC is damaged or quarantined, this restores it: {versions.reinstall_triton()}"
-    else:
-        upgrade = python_command("-m", "pip", "install", "--upgrade", "triton-windows")
-        yield f"This Triton has no compiler of its own. triton-windows comes with one: {upgrade}"
+    return "\n".join(lines)

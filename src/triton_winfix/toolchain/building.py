@@ -12,7 +12,8 @@ from .. import counters, settings
 from ..errors import explained
 from ..fs import files
 from ..logs import could_not, warn_once
-from . import abi, build_report, compilers, headers, invocation, programs, proof
+from ..text import decode
+from . import abi, build_report, compilers, headers, invocation, proof
 from .compilers import Compiler
 from .job import Attempt, Job, Proof
 
@@ -78,7 +79,7 @@ def _stock_attempt(job: Job, stock: StockBuild) -> Attempt:
     except subprocess.CalledProcessError as error:
         attempt.error, attempt.failure = error, f"it ended with status {error.returncode}"
         streams = (error.stdout, error.stderr)
-        attempt.output = "".join(programs.decode(output) for output in streams if isinstance(output, bytes))
+        attempt.output = "".join(decode(output) for output in streams if isinstance(output, bytes))
     except Exception as error:
         attempt.error, attempt.failure = error, f"{type(error).__name__}: {error}"
     else:
@@ -135,7 +136,8 @@ def _judge(job: Job, attempt: Attempt, *, must_load: bool) -> None:
         attempt.library = library  # the last resort, should every build fail
     if must_load and not attempt.failure and not proof.missing_driver(library):
         refusal = proof.load_failure(job.output)
-        attempt.failure = f"its module does not load: {refusal}" if refusal else None
+        if refusal and not proof.is_the_systems_doing(refusal):
+            attempt.failure = f"its module does not load: {refusal}"
 
 
 def _flaw_of(library: bytes, job: Job, attempt: Attempt) -> str | None:

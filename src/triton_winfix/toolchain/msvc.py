@@ -18,10 +18,6 @@ from . import programs
 
 ARCH = "arm64" if sysconfig.get_platform() == "win-arm64" else "x64"
 CPP_TOOLS = "Microsoft.VisualStudio.Component.VC.Tools." + ("ARM64" if ARCH == "arm64" else "x86.x64")
-INSTALL_COMMAND = (
-    "winget install Microsoft.VisualStudio.2022.BuildTools --override "
-    '"--passive --wait --add Microsoft.VisualStudio.Workload.VCTools --includeRecommended"'
-)
 _SDK_KEYS = {
     r"SOFTWARE\Microsoft\Windows Kits\Installed Roots": "KitsRoot10",
     r"SOFTWARE\Microsoft\Microsoft SDKs\Windows\v10.0": "InstallationFolder",
@@ -82,11 +78,15 @@ def near(path: str) -> list[Tools]:
     return [tools for tools in above + below if tools.is_whole()]
 
 
-def visual_studios() -> list[dict[str, Any]]:
-    """What vswhere knows of each installation that has the C++ tools, the newest first."""
-    folders = [str(folder / "Microsoft Visual Studio" / "Installer") for folder in _program_files()]
-    vswhere = programs.find("vswhere", folders)
-    return _ask_vswhere(vswhere) if vswhere else []
+def visual_studios(*, with_cpp: bool = True) -> list[dict[str, Any]]:
+    """What vswhere knows of each installation, the newest first."""
+    vswhere = installer_program("vswhere")
+    return _ask_vswhere(vswhere, *["-requires", CPP_TOOLS] * with_cpp) if vswhere else []
+
+
+def installer_program(name: str) -> str | None:
+    """A program of the Visual Studio Installer's."""
+    return programs.find(name, [str(folder / "Microsoft Visual Studio" / "Installer") for folder in _program_files()])
 
 
 def sdk() -> Sdk | None:
@@ -130,9 +130,9 @@ def half_environment() -> str | None:
 
 
 @functools.cache
-def _ask_vswhere(vswhere: str) -> list[dict[str, Any]]:
+def _ask_vswhere(vswhere: str, *conditions: str) -> list[dict[str, Any]]:
     # Without "-products *" it leaves out the Build Tools.
-    command = [vswhere, "-products", "*", "-prerelease", "-requires", CPP_TOOLS, "-format", "json", "-utf8"]
+    command = [vswhere, "-products", "*", "-prerelease", *conditions, "-format", "json", "-utf8"]
     with attempting("ask vswhere", ValueError, TypeError, KeyError):
         found = [each for each in json.loads(programs.run(command, timeout=30).output) if each["installationPath"]]
         return sorted(found, key=lambda each: _numbers(each["installationVersion"]), reverse=True)

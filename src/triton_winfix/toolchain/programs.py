@@ -1,12 +1,9 @@
-"""Finding programs, running them, and reading what they say."""
+"""Finding programs, and running them."""
 
 from __future__ import annotations
 
-import codecs
 import itertools
-import locale
 import os
-import re
 import subprocess
 import sys
 import tempfile
@@ -15,7 +12,7 @@ from typing import IO, NamedTuple
 
 from .. import settings
 from ..fs import paths
-from ..logs import attempting
+from ..text import decode
 
 
 class Outcome(NamedTuple):
@@ -86,35 +83,3 @@ def last_error(output: str) -> str:
     frames = [index for index, line in enumerate(lines) if line.startswith('  File "')]
     rest = lines[frames[-1] :] if frames else lines[-5:]
     return "\n".join(itertools.dropwhile(lambda line: line.startswith(" "), rest))
-
-
-def decode(output: bytes) -> str:
-    """Tools write UTF-8, UTF-16, the console's code page or the system's, and do not say which."""
-    return _decode(output).replace("\r\n", "\n")
-
-
-def _decode(output: bytes) -> str:
-    if output.startswith(codecs.BOM_UTF16_LE):
-        return output.decode("utf-16", "replace")
-    with attempting("read a program's output as UTF-8", UnicodeDecodeError):
-        return output.decode("utf-8-sig")
-    readings = []
-    for encoding in _legacy_encodings():
-        with attempting(f"read a program's output as {encoding}", LookupError):
-            readings.append(output.decode(encoding, "replace"))
-    return min(readings, key=_oddness)
-
-
-def _oddness(text: str) -> int:
-    """In the wrong code page, letters turn into symbols, or into Greek and Cyrillic amid a Latin word."""
-    symbols = sum(not (char.isascii() or char.isalpha()) for char in text)
-    return symbols + len(re.findall(r"[A-Za-z][\u0370-\u04ff]", text))
-
-
-def _legacy_encodings() -> list[str]:
-    if sys.platform != "win32":
-        return [locale.getpreferredencoding(False)]
-    import ctypes
-
-    kernel32 = ctypes.WinDLL("kernel32")
-    return [f"cp{page}" for page in (kernel32.GetConsoleOutputCP(), kernel32.GetOEMCP(), kernel32.GetACP())] + ["mbcs"]

@@ -15,6 +15,7 @@ from ..logs import could_not
 
 _DRIVERS = ("nvcuda.dll", "ze_loader.dll") if sys.platform == "win32" else ("libcuda.so.1", "libze_loader.so.1")
 _SEM_FAILCRITICALERRORS = 1
+BLOCKED_BY_POLICY, NO_PAGING_FILE = 4551, 1455
 
 
 def load_failure(path: str) -> OSError | None:
@@ -25,6 +26,11 @@ def load_failure(path: str) -> OSError | None:
     except OSError as error:
         return error
     return None
+
+
+def is_the_systems_doing(refusal: OSError | None) -> bool:
+    """Whether Windows would refuse any build of the helper."""
+    return getattr(refusal, "winerror", None) in (BLOCKED_BY_POLICY, NO_PAGING_FILE)
 
 
 def missing_driver(library: bytes) -> str | None:

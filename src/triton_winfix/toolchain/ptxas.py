@@ -1,4 +1,4 @@
-"""The copies of ptxas that can stand in for Triton's choice, and why one fails."""
+"""The copies of ptxas that can stand in for Triton's choice."""
 
 from __future__ import annotations
 
@@ -11,7 +11,8 @@ from typing import NamedTuple
 from .. import settings
 from ..fs import files, paths
 from ..logs import warn_once
-from . import bundled, programs, versions
+from ..text import decode
+from . import bundled, programs
 
 SETTING = "TRITON_PTXAS_PATH"
 
@@ -43,11 +44,11 @@ def version_of(path: str) -> str | None:
 def assemble_again(
     command: list[str], error: Exception, log_path: str, folder: str, ptx_version: Callable[[str], int | None]
 ) -> str | None:
-    """Get the cubin that `command` has failed to make with `error`. Returns None, or else why it cannot be had.
+    """Get the cubin that `command` has failed to make with `error`. Returns None, or else what ptxas said.
 
     `folder` holds the command's files, and `ptx_version` gives the newest PTX that a version of CUDA takes.
     """
-    log = str(error) if isinstance(error, OSError) else programs.decode(files.peek(log_path) or b"")
+    log = str(error) if isinstance(error, OSError) else decode(files.peek(log_path) or b"")
     first = programs.named(command[0])
     if first and not paths.is_narrow(folder):  # ptxas may have failed only to open its files
         code, log = _assemble([first, *command[1:]], folder)
@@ -60,7 +61,7 @@ def assemble_again(
             first_line = log.strip().partition("\n")[0].rpartition("; ")[2]
             warn_once(f"{command[0]} fails ({first_line or 'it said nothing'}). Using {other.path}.")
             return None
-    return f"{command[0]} said: {log.strip() or 'nothing'}\n{cause(log)}"
+    return f"{command[0]} said: {log.strip() or 'nothing'}"
 
 
 def _assemble(command: list[str], folder: str) -> programs.Outcome:
@@ -81,11 +82,3 @@ def _retargeted(command: list[str], program: str, ptx_version: int | None) -> li
             files.write_atomic(word, text)
         words.append(word)
     return words
-
-
-def cause(log: str) -> str:
-    if match := re.search(r"Feature '([^']*)' requires \.target (\w+)", log):
-        return f"The kernel uses {match[1]}, which needs a card of {match[2]} or newer. Use float16 or float32."
-    if re.search(r"not defined for option|Unsupported \.version|does not support \.target|Unknown option", log):
-        return f"This ptxas is too old for the card or for Triton. Set {SETTING} to the ptxas of a newer CUDA toolkit."
-    return f"If ptxas is damaged or quarantined, this restores the bundled one: {versions.reinstall_triton()}"

@@ -7,17 +7,16 @@ import subprocess
 import sys
 from typing import Any, TypeVar
 
-from ...errors import explained
 from ...logs import could_not
 from ...patching.changes import Changes
 from ...patching.wrappers import Call, Seam
-from ...toolchain import msvc, programs
+from ...text import decode
+from ...toolchain import msvc
 from ..library import Command, Completed, Subprocess
 from .shapes import CppBuilder
 
 T = TypeVar("T")
-
-_INSTALL_MSVC = f"torch.compile needs MSVC for code that runs on the CPU. Install it with: {msvc.INSTALL_COMMAND}"
+E = TypeVar("E", bound=Exception)
 
 
 def apply(changes: Changes) -> None:
@@ -64,12 +63,12 @@ def _start(call: Call[T], args: Command, options: dict[str, Any]) -> T:
     except FileNotFoundError as error:
         if not is_cl:
             raise
-        raise explained(error, _INSTALL_MSVC) from None
+        raise _with_cure(error) from None
 
 
 def _as_utf_8(output: T) -> T | bytes:
     if isinstance(output, bytes) and not output.isascii():
-        return programs.decode(output).encode()
+        return decode(output).encode()
     return output
 
 
@@ -77,7 +76,13 @@ def _check_compiler_exists(call: Call[None], compiler: str) -> None:
     try:
         call()
     except RuntimeError as error:
-        raise explained(error, _INSTALL_MSVC) from None
+        raise _with_cure(error) from None
+
+
+def _with_cure(error: E) -> E:
+    from ...diagnosis.causes import builds
+
+    return builds.inductor_needs_msvc().added_to(error)
 
 
 def _check_language(call: Call[None], compiler: str) -> None:

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from pathlib import Path
 from typing import Protocol
 
 
@@ -70,3 +71,10 @@ class CppBuilder(Protocol):
     def check_compiler_exist_windows(compiler: str) -> None: ...
     @staticmethod
     def check_msvc_cl_language_id(compiler: str) -> None: ...
+
+
+class Utils(Protocol):
+    """torch._inductor.utils"""
+
+    @staticmethod
+    def load_template(name: str, template_dir: Path) -> str: ...

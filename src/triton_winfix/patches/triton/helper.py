@@ -9,14 +9,12 @@ from enum import Enum, auto
 
 from ...cache import entries
 from ...cache.store import Build, Stock, Store
-from ...errors import explained
 from ...fs import files
 from ...fs.folders import ScratchFolder
 from ...fs.paths import extended
 from ...logs import could_not, log, warn_once
 from ...patching.scope import During
 from ...patching.wrappers import Call
-from ...shell import our_command
 from ...toolchain import abi, proof
 from ...toolchain.job import Job, Proof
 from .. import is_on
@@ -89,26 +87,17 @@ class Request:
         if self.step is Step.AS_STOCK or not _repairs():
             return None
         if isinstance(error, ImportError) and self.path:
-            if self.missing_driver():
+            if proof.missing_driver(files.peek(self.path) or b""):
                 return None
+            refusal = proof.load_failure(self.path)
+            if proof.is_the_systems_doing(refusal):
+                return Step.AS_STOCK if self.passed_over else None
             if self.step is Step.FIRST:
-                refusal = proof.load_failure(self.path)
                 has_passed = refusal is None or not os.path.exists(extended(self.path))
                 return Step.AGAIN if has_passed else Step.REBUILD
             if self.step is Step.AGAIN:
                 return Step.RENAME
         return Step.AS_STOCK if self.passed_over else None
-
-    def missing_driver(self) -> str | None:
-        return proof.missing_driver(files.peek(self.path) or b"") if self.path else None
-
-    def advice(self, error: Exception) -> str | None:
-        if not (isinstance(error, ImportError) and self.path and _repairs()):
-            return None
-        driver = self.missing_driver()
-        if driver:
-            return f"Triton's helper needs {driver}, which comes with the graphics driver. Install your card's driver."
-        return f"Triton's helper does not load. To find out why, run: {our_command('doctor')}"
 
 
 _request: During[Request] = During()
@@ -176,10 +165,11 @@ def _obtain(call: Call[object], source: bytes, *, loads: bool) -> object:
             request.build.unlock()
             step = request.next_step(error)
             if not step:
-                advice = request.advice(error)
-                if not advice:
+                if not (isinstance(error, ImportError) and request.path and _repairs()):
                     raise
-                raise explained(error, advice) from None
+                from ...diagnosis.causes import builds
+
+                raise builds.refusal_of(request.path).added_to(error) from None
             _log_step(request, step, error)
             request.step, request.path = step, None
             request.build.distrusts_cache = step in (Step.REBUILD, Step.RENAME)
@@ -232,8 +222,13 @@ def build(
     )
     if libraries is None and job.backend == "nvidia":
         layout.add_cuda_of_triton_2(job)
-    with files.open_file(src):  # while we have it open, a scanner cannot take it away from the compiler
-        built = building.build(job, stock)
+    try:
+        with files.open_file(src):  # while we have it open, a scanner cannot take it away from the compiler
+            built = building.build(job, stock)
+    except Exception as error:
+        from ...diagnosis.causes import builds
+
+        raise builds.failure(job, error).added_to(error) from None
     if _request.value and built.had_right_headers:
         _request.value.built_for = abi.LIBRARY
     return built.path

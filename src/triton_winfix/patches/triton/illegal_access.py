@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-from ...errors import explained
 from ...patching.changes import Changes
 from ...patching.wrappers import Call, Seam
 from . import layout
@@ -31,6 +30,6 @@ def _load_binary(call: Call[object], *args: object) -> object:
     except RuntimeError as error:
         if "illegal memory access" not in str(error):
             raise
-        from ...diagnosis import illegal_access
+        from ...diagnosis import recognise
 
-        raise explained(error, illegal_access.advice(str(error)) or "") from None
+        raise recognise.with_findings(error) from None

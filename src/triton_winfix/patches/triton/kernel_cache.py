@@ -16,7 +16,7 @@ from ...logs import could_not
 from ...patching.scope import During
 from ...patching.wrappers import Call
 from .. import is_on
-from . import helper, layout, remembered
+from . import compile_errors, helper, layout, remembered
 from .shapes import Autotuner, CompiledKernel, Manager
 
 _MOST_TRIES = 4
@@ -32,7 +32,22 @@ class _Compile:
 _compile: During[_Compile] = During()
 
 
-def compile_kernel(call: Call[object], *_: object, **__: object) -> object:
+def compile_kernel(
+    call: Call[object], src: object, target: object = None, options: object = None, _env_vars: object = None
+) -> object:
+    if not is_on("compile-errors"):
+        return _compile_with_the_cache(call)
+    compile_errors.warn_of_a_newer_card(target)
+    try:
+        return _compile_with_the_cache(call)
+    except Exception as error:
+        explained = compile_errors.explain(error)
+        if explained is error:
+            raise
+        raise explained from error.__cause__
+
+
+def _compile_with_the_cache(call: Call[object]) -> object:
     # The program's own stages would run under the lock.
     may_lock = is_on("build-once") and not layout.has_own_stages()
     request = _Compile(Build(may_lock=may_lock))

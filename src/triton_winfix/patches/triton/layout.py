@@ -76,6 +76,12 @@ def nvidia_compiler() -> shapes.NvidiaCompiler | None:
     return cast("shapes.NvidiaCompiler | None", backend_modules("compiler").get("nvidia"))
 
 
+def predates_blackwell() -> bool:
+    """Up to 3.2, Triton has one name for every card's architecture but Hopper's."""
+    nvidia = nvidia_compiler()
+    return nvidia is not None and not hasattr(nvidia, "sm_arch_from_capability")
+
+
 def helper_builders() -> list[ModuleType]:
     """Each module with its own function that looks for a C helper in the cache, builds it on a miss, and loads it."""
     name, candidates = "compile_module_from_src", (build_module(), *backend_modules("driver").values())

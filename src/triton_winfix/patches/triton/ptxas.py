@@ -86,12 +86,9 @@ class _Adapter:
         try:
             choice = call()
         except (OSError, ValueError, RuntimeError, subprocess.SubprocessError) as error:
-            from ...toolchain import versions
-
             other = self._stand_in(str(error))
             if not other:
-                cure = f"No ptxas works. This restores the bundled one: {versions.reinstall_triton()}"
-                raise explained(error, cure) from None
+                raise explained(error, "No ptxas works.") from None
             return make(*other)
         reason = self._unusable(version_of(choice))
         other = self._stand_in(reason) if reason else None

@@ -72,6 +72,10 @@ def start_up(changes: Changes) -> None:
     _compiles(changes)  # a compile that a memo has spoilt is tried again
 
 
+def compile_errors(changes: Changes) -> None:
+    _compiles(changes)
+
+
 def _files(changes: Changes) -> None:
     manager = layout.manager_class()
     Seam(manager, NewManager.__init__).wrap(changes, kernel_cache.open_entry)

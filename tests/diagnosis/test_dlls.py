@@ -11,8 +11,9 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from lab.libraries import descriptor, library
-from triton_winfix import dlls
-from triton_winfix.dlls import acl
+from triton_winfix.diagnosis import dlls
+from triton_winfix.diagnosis.causes import libraries
+from triton_winfix.diagnosis.dlls import acl
 
 pytestmark = pytest.mark.windows
 
@@ -50,7 +51,7 @@ def test_the_first_dll_that_cannot_load_is_named(chain, kind, spoil):
     with pytest.raises(OSError):
         ctypes.CDLL(str(top))
     fault = dlls.first_fault(str(top))
-    assert (fault.kind, leaf.name in fault.text) == (kind, True)
+    assert (fault.kind.value, leaf.name in fault.text) == (kind, True)
     leaf.unlink(missing_ok=True)
 
 
@@ -103,7 +104,7 @@ def test_a_real_acl_without_the_execute_right(chain):
     with pytest.raises(PermissionError):
         ctypes.CDLL(str(leaf))
     fault = dlls.first_fault(str(top))
-    assert fault.kind == "no-execute"
-    for line in fault.remedy.splitlines():
-        subprocess.run(line, shell=True, check=True)
+    assert fault.kind.value == "no-execute"
+    for command in libraries.finding(fault).cure.commands:
+        subprocess.run(str(command), shell=True, check=True)
     ctypes.CDLL(str(top))

@@ -5,7 +5,7 @@ from __future__ import annotations
 import ctypes
 from ctypes import byref, c_ulong, c_void_p
 
-from ..fs.paths import extended
+from ...fs.paths import extended
 
 _FILE_EXECUTE = 0x20
 _FILE_RIGHTS = (0x120089, 0x120116, 0x1200A0, 0x1F01FF)  # what generic read, write, execute and all mean for a file

@@ -8,8 +8,8 @@ import os
 import sysconfig
 from typing import NamedTuple
 
-from ..fs import pe
-from ..logs import attempting
+from ...fs import pe
+from ...logs import attempting
 
 _MACHINES = {0x14C: "32-bit x86", 0x8664: "x64", 0xAA64: "ARM64"}
 THIS_MACHINE = {"win32": "32-bit x86", "win-arm64": "ARM64"}.get(sysconfig.get_platform(), "x64")
@@ -36,6 +36,13 @@ def exports(path: str) -> set[str] | None:
     with attempting(f"read {path}", OSError, ValueError), open(path, "rb") as file, _mapped(file.fileno()) as data:
         return set(pe.Image(data).exports())
     return None
+
+
+def imported_libraries(path: str) -> list[str]:
+    """Quicker than `read`, for a search through many files."""
+    with attempting(f"read {path}", OSError, ValueError), open(path, "rb") as file, _mapped(file.fileno()) as data:
+        return list(pe.Image(data).imports())
+    return []
 
 
 def _mapped(descriptor: int) -> mmap.mmap:

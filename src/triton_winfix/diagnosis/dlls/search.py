@@ -11,7 +11,7 @@ import functools
 import os
 from collections.abc import Sequence
 
-from ..logs import attempting
+from ...logs import attempting
 
 
 def system_folder() -> str:
@@ -36,6 +36,10 @@ def find(name: str, folders: Sequence[str]) -> str | None:
         return path
     paths = (os.path.join(folder, name) for folder in ([system_folder()] if name in _known_dlls() else folders))
     return next((path for path in paths if os.path.isabs(path) and os.path.isfile(path)), None)
+
+
+def on_path(name: str) -> str | None:
+    return find(name, os.environ.get("PATH", "").split(os.pathsep))
 
 
 def loaded(name: str | None) -> str | None:

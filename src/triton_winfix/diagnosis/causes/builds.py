@@ -1,0 +1,93 @@
+"""A C helper that no compiler could build, or that does not load."""
+
+from __future__ import annotations
+
+import os
+
+from ... import settings
+from ...fs import files
+from ...shell import command, our_command
+from ...toolchain import bundled, compilers, headers, msvc, proof
+from ...toolchain.job import Job
+from .. import cures, damage, driver
+from ..case import Case
+from ..finding import Cure, Finding
+from . import libraries
+
+_WORKLOAD = "Microsoft.VisualStudio.Workload."
+
+
+def failure(job: Job, error: Exception) -> Finding:
+    """`error` is that of Triton's own attempt."""
+    refusal = libraries.by_number(error, "the C compiler")
+    if refusal:
+        return refusal
+    if job.backend == "intel":
+        cause = "Intel's Triton needs MSVC, oneAPI and the Level Zero SDK."
+        return Finding(cause, Cure("The doctor says what is missing.", (our_command("doctor", "--backend", "xpu"),)))
+    if settings.WINDOWS and (job.backend == "amd" or job.language != "c") and not (msvc.installations() and msvc.sdk()):
+        return Finding("This helper needs MSVC and the Windows SDK.", install_msvc())
+    found = damage.in_package("triton")
+    if found:
+        return found
+    if headers.problem() and headers.usable() in ([], [headers.OWN]) and not _fits_our_header(job):
+        return Finding(f"{headers.problem()}, and our stand-in header {_limit_of_ours()}.", Cure(headers.cure()))
+    if settings.WINDOWS and not bundled.tinycc() and not msvc.installations():
+        return Finding("This Triton has no compiler of its own.", cures.fitting_triton(driver.ask()))
+    if not settings.WINDOWS and not any(compilers.installed(job.backend)):
+        return Finding("There is no C compiler.", Cure("Install gcc or clang."))
+    return Finding("The cause is unknown. Each compiler's own words are above.")
+
+
+def _fits_our_header(job: Job) -> bool:
+    """Whether the headers are not to blame: the source needs none, or is one of those that ours is made for."""
+    source = files.peek(job.source) or b""
+    return b"Python.h" not in source or (not headers.why_not_ours() and b"cuda.h" in source)
+
+
+def _limit_of_ours() -> str:
+    unproven = headers.why_not_ours()
+    return f"is not proven for {unproven}" if unproven else "covers only what Triton's NVIDIA helpers need"
+
+
+def refusal_of(helper: str) -> Finding:
+    """An ImportError does not have Windows' number, so the helper is loaded once more."""
+    library = proof.missing_driver(files.peek(helper) or b"")
+    if library:
+        cause = f"Triton's helper needs {library}, which comes with the graphics driver."
+        return Finding(cause, cures.NEW_DRIVER if "cuda" in library else Cure("Install your card's driver."))
+    unknown = Finding(
+        "Triton's helper does not load, and the cause is unknown.", Cure(commands=(our_command("doctor"),))
+    )
+    return libraries.by_number(proof.load_failure(helper), helper) or unknown
+
+
+def has_no_msvc(case: Case) -> Finding | None:
+    if msvc.installations():
+        if case.is_live and "inductor-msvc" not in settings.disabled_patches():
+            return None
+        cause = "torch.compile runs MSVC for code on the CPU, and does not find it outside a developer prompt."
+        return Finding(
+            cause, Cure("triton_winfix repairs this, once it is on in the program.", (our_command("enable"),))
+        )
+    return inductor_needs_msvc()
+
+
+def inductor_needs_msvc() -> Finding:
+    return Finding("torch.compile needs MSVC for code that runs on the CPU.", install_msvc())
+
+
+def install_msvc() -> Cure:
+    """To an installation that is there, `winget install` is an upgrade, which adds nothing."""
+    setup = msvc.installer_program("setup")
+    for studio in msvc.visual_studios(with_cpp=False) if setup else ():
+        workload = "VCTools" if studio.get("productId", "").endswith("BuildTools") else "NativeDesktop"
+        path = os.path.normpath(studio["installationPath"])
+        modify = command(
+            str(setup), "modify", "--installPath", path, "--add", _WORKLOAD + workload, "--includeRecommended"
+        )
+        return Cure(f"Add the C++ tools to {path}.", (modify,))
+    options = f"--passive --wait --add {_WORKLOAD}VCTools --includeRecommended"
+    return Cure(
+        commands=(command("winget", "install", "Microsoft.VisualStudio.2022.BuildTools", "--override", options),)
+    )

@@ -1,0 +1,85 @@
+"""The compiled extensions of other packages that link to torch. Each is built for one torch and one CUDA."""
+
+from __future__ import annotations
+
+import functools
+import os
+import re
+from collections.abc import Iterator
+from importlib import metadata
+from typing import NamedTuple
+
+from ... import settings
+from .. import cures, dlls, installed
+from ..case import Case
+from ..dlls import Fault, Kind, image, packages
+from ..finding import Cure, Finding
+
+_OF_TORCH = re.compile(r"(c10|torch)(_\w+)?\.dll")
+_OF_CUDA = re.compile(r"(cudart|cublas|cublaslt|cudnn|cufft|curand|cusolver|cusparse|nvrtc)64_[\d_]+\.dll")
+
+
+class Extension(NamedTuple):
+    path: str
+    distribution: str
+    package: str  # the folder in site-packages
+
+
+def all_installed() -> list[Extension]:
+    """Nothing is imported or loaded."""
+    return list(filter(_links_to_torch, _modules()))
+
+
+def named(module: str, package: str | None) -> Iterator[Extension]:
+    """Many packages call their extension `_C`, so `package` decides among several."""
+    alike = [each for each in _modules() if os.path.basename(each.path).partition(".")[0] == module]
+    return filter(_links_to_torch, [each for each in alike if each.package == package] or alike)
+
+
+def does_not_load(case: Case) -> Finding | None:
+    module = os.path.basename(case.details[0]).partition(".")[0]
+    return next(filter(None, map(misfit, named(module, case.calling_package()))), None)
+
+
+def is_for_another_torch(case: Case) -> Finding | None:
+    """For a package that catches the loader's error, and prints its own words."""
+    own = [each for each in _modules() if each.package in case.line.lower().replace("::", " ").split()]
+    return next(filter(None, map(misfit, filter(_links_to_torch, own))), None)
+
+
+def misfit(extension: Extension) -> Finding | None:
+    """Its other DLLs are not judged: torchaudio, for one, has an extension for each FFmpeg that might be there."""
+    faults = dlls.faults_of_imports(extension.path, packages.added_folders(extension.path))
+    return next(filter(None, map(finding, faults)), None)
+
+
+def finding(fault: Fault) -> Finding | None:
+    """None unless `fault` shows that an extension was built for another torch or CUDA."""
+    name, torch = os.path.basename(fault.path).lower(), installed.torch()
+    if fault.kind not in (Kind.ABSENT, Kind.ENTRY_POINT) or not (_OF_TORCH.fullmatch(name) or _OF_CUDA.fullmatch(name)):
+        return None
+    importer = os.path.normcase(fault.importer or "")
+    owner = next((each.distribution for each in _modules() if os.path.normcase(each.path) == importer), None)
+    if not (owner and torch):
+        return None
+    cuda = f"CUDA {torch.cuda}" if torch.cuda else "no CUDA"
+    target = f"torch {torch.version} with {cuda}, on Python {installed.PYTHON}"
+    advice = f"Keep torch, and install a wheel of {owner} that is built for {target}."
+    cause = f"{owner} {installed.version(owner)} is built for another torch or another CUDA."
+    return Finding(cause, Cure(advice, cures.companion(owner)), (fault.text,))
+
+
+@functools.cache
+def _modules() -> list[Extension]:
+    found = []
+    for distribution in metadata.distributions() if settings.WINDOWS else ():
+        for path in re.findall(r"^([^,\n]+\.pyd),", distribution.read_text("RECORD") or "", re.MULTILINE):
+            name = (distribution.metadata["Name"] or "").lower()
+            if name not in ("torch", *installed.TRITON_DISTRIBUTIONS):
+                absolute = os.path.normpath(str(distribution.locate_file(path)))
+                found.append(Extension(absolute, name, re.split(r"[./]", path)[0]))
+    return found
+
+
+def _links_to_torch(extension: Extension) -> bool:
+    return any(map(_OF_TORCH.fullmatch, image.imported_libraries(extension.path)))

@@ -1,0 +1,108 @@
+"""A DLL that does not load, and what cures that."""
+
+from __future__ import annotations
+
+import os
+import re
+
+from ... import settings
+from ...shell import command, open_page
+from ...toolchain import proof
+from .. import damage, dlls, installed
+from ..case import Case
+from ..dlls import Fault, Kind, packages, search
+from ..finding import Cure, Finding
+from . import extensions
+
+_INSTALL_RUNTIME = command("winget", "install", "--force", "Microsoft.VCRedist.2015+.x64")
+_USERS = "*S-1-5-32-545"
+SMART_APP_CONTROL = Cure(
+    "Smart App Control has no list of exceptions. You can turn it off in Windows Security, but some versions of "
+    "Windows cannot turn it on again. On a computer that an organisation manages, ask its administrator. "
+    "A reinstall does not help.",
+    (open_page("windowsdefender://smartapp/"),),
+)
+
+
+def of_triton(case: Case) -> Finding | None:
+    return in_package("triton")
+
+
+def of_torch(case: Case) -> Finding | None:
+    return in_package("torch", case.line)
+
+
+def in_package(package: str, first: str = "") -> Finding | None:
+    """`package` is "triton" or "torch". A file whose name is in `first` is looked at before the others."""
+    fault = packages.fault_in(package, first) if settings.WINDOWS else None
+    return finding(fault) if fault else damage.in_package(package)
+
+
+def finding(fault: Fault) -> Finding:
+    return extensions.finding(fault) or Finding(fault.text, _cure(fault))
+
+
+def _cure(fault: Fault) -> Cure:
+    name = os.path.basename(fault.path).lower()
+    if fault.kind is Kind.NO_EXECUTE:
+        return Cure(
+            "", (command("icacls", fault.path, "/reset"), command("icacls", fault.path, "/grant", f"{_USERS}:(RX)"))
+        )
+    if name.startswith(dlls.RUNTIME):
+        if not os.path.isfile(fault.path) or search.is_in_system(fault.path):
+            return Cure.by(_INSTALL_RUNTIME)
+        return Cure(commands=(_INSTALL_RUNTIME, command("cmd", "/c", "ren", fault.path, f"{name}.old")))
+    if name in dlls.DRIVERS:
+        return Cure("Install the newest driver for your card.")
+    for package in ("triton", "torch"):
+        damaged = package in (fault.importer or fault.path).lower().split(os.sep) and damage.in_package(package)
+        if damaged:
+            return damaged.cure
+    on_path = search.on_path(name) if fault.kind is Kind.ABSENT else None
+    if on_path and fault.importer:
+        return Cure(commands=(command("xcopy", on_path, os.path.dirname(fault.importer)),))
+    if name.startswith("python3"):
+        return Cure(f"Install that package's wheel for Python {installed.PYTHON}.")
+    return Cure()
+
+
+def by_number(error: Exception | None, file: str) -> Finding | None:
+    """For a refusal of Windows' that has nothing to do with what is in the file."""
+    explain = {proof.BLOCKED_BY_POLICY: _blocked, proof.NO_PAGING_FILE: _no_memory}.get(getattr(error, "winerror", 0))
+    return explain(file) if explain else None
+
+
+def is_blocked(case: Case) -> Finding | None:
+    file = _file_in(case)
+    return _blocked(file) if file else None
+
+
+def needs_a_paging_file(case: Case) -> Finding | None:
+    file = _file_in(case)
+    return _no_memory(file) if file else None
+
+
+def _blocked(file: str) -> Finding:
+    cause = f"Windows refuses to run {file}: Smart App Control, or another Application Control policy, blocks it."
+    return Finding(cause, SMART_APP_CONTROL)
+
+
+def _no_memory(file: str) -> Finding:
+    advice = (
+        "Close other programs, use fewer worker processes, or make the paging file larger: choose Advanced, then "
+        "Change under Virtual memory. Its drive needs free space. A reinstall does not help."
+    )
+    cure = Cure(advice, (command("SystemPropertiesPerformance"),))
+    return Finding(f"Windows has no memory left to load {file}: the paging file is too small.", cure)
+
+
+def _file_in(case: Case) -> str | None:
+    """The file that Windows has refused. None if it is not Triton's, torch's, or an extension of torch."""
+    named = re.search(r'Error loading "(.+?)"|while importing (\w+)', case.line)
+    if named and named[2] and not re.fullmatch(r"libtriton|\w+_utils|__triton_launcher", named[2]):
+        is_ours = case.is_raised_in("torch/") or any(extensions.named(named[2], case.calling_package()))
+    else:
+        is_ours = case.is_raised_in("triton/", "torch/") or bool(named and named[2])
+    if not is_ours:
+        return None
+    return (named[1] or f"the module {named[2]}") if named else "a file of Triton's or torch's"

@@ -1,0 +1,125 @@
+"""What fits with what: torch, Triton, CUDA, the driver, the card and Python.
+
+An installed package's own statement comes first. The tables are for releases that are not installed.
+"""
+
+from __future__ import annotations
+
+import re
+import sys
+from typing import NamedTuple
+
+from . import installed
+from .installed import Release
+
+OLDEST_CARD = 70
+TURING, AMPERE, BLACKWELL = 75, 80, 100
+LAST_TRITON_FOR_TURING, FIRST_TRITON_FOR_BLACKWELL = (3, 2), (3, 3)
+OLDEST_WINDOWS_TRITON, NEWEST_WINDOWS_TRITON = (3, 1), (3, 8)
+
+
+class TorchRelease(NamedTuple):
+    version: str  # its last patch
+    triton: Release
+    last_python: Release
+    builds: tuple[str, ...]  # for CUDA, on PyTorch's index
+
+
+TORCHES = {
+    (2, 4): TorchRelease("2.4.1", (3, 1), (3, 12), ("cu118", "cu124")),
+    (2, 5): TorchRelease("2.5.1", (3, 1), (3, 12), ("cu118", "cu124")),
+    (2, 6): TorchRelease("2.6.0", (3, 2), (3, 13), ("cu118", "cu126")),
+    (2, 7): TorchRelease("2.7.1", (3, 3), (3, 13), ("cu118", "cu126", "cu128")),
+    (2, 8): TorchRelease("2.8.0", (3, 4), (3, 13), ("cu126", "cu128")),
+    (2, 9): TorchRelease("2.9.1", (3, 5), (3, 14), ("cu126", "cu128", "cu130")),
+    (2, 10): TorchRelease("2.10.0", (3, 6), (3, 14), ("cu126", "cu128", "cu130")),
+    (2, 11): TorchRelease("2.11.0", (3, 6), (3, 14), ("cu126", "cu128", "cu130")),
+    (2, 12): TorchRelease("2.12.1", (3, 7), (3, 14), ("cu126", "cu130")),
+    (2, 13): TorchRelease("2.13.0", (3, 7), (3, 14), ("cu126", "cu130")),
+    (2, 14): TorchRelease("2.14.1", (3, 8), (3, 14), ("cu126", "cu130")),
+}
+# The first triton-windows of each release that emulates float8 e4m3 on a card before Ada, as far as we have tried.
+EMULATES_FP8 = {(3, 2): "3.2.0.post21", (3, 3): "3.3.1.post21", (3, 4): "3.4.0.post21", (3, 5): "3.5.1.post24"}
+# Each of these is built for one torch.
+_XFORMERS = {
+    "2.6.0": "0.0.29.post3",
+    "2.7.0": "0.0.30",
+    "2.7.1": "0.0.31.post1",
+    "2.8.0": "0.0.32.post2",
+    "2.9.0": "0.0.33.post1",
+    "2.9.1": "0.0.33.post2",
+    "2.10.0": "0.0.34",
+}
+_XFORMERS_FOR_LATER, _LAST_TORCHAUDIO = "0.0.35", "2.11.0"
+
+
+def triton_for_torch() -> Release | None:
+    """The Triton that the installed torch is made for. Its Windows wheel states what it requires on Linux."""
+    for requirement in installed.requirements("torch"):
+        bounds = [each.version for each in requirement.specifier if each.operator in ("==", "~=", ">=")]
+        if requirement.name in installed.TRITON_DISTRIBUTIONS and bounds:
+            stated = installed.release(bounds[0].removesuffix(".*"))
+            return OLDEST_WINDOWS_TRITON if stated == (3, 0) else stated  # which serves torch 2.4 too
+    known = TORCHES.get(installed.release(installed.version("torch") or "0"))
+    return known.triton if known else None
+
+
+def is_pair(wanted: Release, triton: Release) -> bool:
+    return triton == wanted or (wanted, triton) == (OLDEST_WINDOWS_TRITON, (3, 0))
+
+
+def missing_name(torch: Release, triton: Release) -> str | None:
+    """A name that this torch imports from Triton, and this Triton no longer has there."""
+    if torch <= (2, 6) and triton >= (3, 3):
+        return "AttrsDescriptor"
+    return "triton_key" if torch <= (2, 8) and triton >= (3, 5) else None
+
+
+def torches_for_this_python() -> list[TorchRelease]:
+    """The oldest first."""
+    return [each for each in TORCHES.values() if sys.version_info[:2] <= each.last_python]
+
+
+def cuda_of(build: str) -> Release:
+    return divmod(int(build.removeprefix("cu")), 10)
+
+
+def cuda_serves(cuda: Release, capability: int) -> bool:
+    """Whether torch's builds for this CUDA have code for the card. `architectures_serve` is exact."""
+    return capability >= TURING if cuda >= (12, 8) else capability < BLACKWELL
+
+
+def architectures_serve(architectures: list[str], capability: int) -> bool:
+    """Of torch.cuda.get_arch_list(), an sm_ serves later cards of its generation, and a compute_ all later cards."""
+    for kind, number in re.findall(r"(sm|compute)_(\d+)", " ".join(architectures)):
+        if int(number) <= capability and (kind == "compute" or int(number) // 10 == capability // 10):
+            return True
+    return False
+
+
+def driver_runs(driver: Release, cuda: Release) -> bool:
+    """Within one major version, a newer CUDA runs on an older driver."""
+    return cuda[0] <= driver[0]
+
+
+def best_build(torch: TorchRelease, capability: int, driver: Release) -> str | None:
+    """The newest that the driver supports in full, or else the oldest that it runs."""
+    usable = [each for each in torch.builds if cuda_serves(cuda_of(each), capability)]
+    usable = [each for each in usable if driver_runs(driver, cuda_of(each))]
+    same_major = [each for each in usable if cuda_of(each)[0] == driver[0]] or usable
+    in_full = [each for each in same_major if cuda_of(each) <= driver]
+    return in_full[-1] if in_full else next(iter(same_major), None)
+
+
+def companion(name: str, torch: str) -> str | None:
+    """The version of torchvision, torchaudio or xformers that is built for this torch."""
+    version = installed.parse(torch)
+    if version.major != 2 or version.is_prerelease:
+        return None
+    if name == "torchvision":
+        return f"0.{version.minor + 15}.{version.micro}"
+    if name == "torchaudio":
+        return min(version.base_version, _LAST_TORCHAUDIO, key=installed.parse)
+    if name == "xformers":
+        return _XFORMERS_FOR_LATER if version.minor > 10 else _XFORMERS.get(version.base_version)
+    return None

@@ -1,0 +1,87 @@
+"""Whether an installed package's files are the ones that its wheel brought. Only this leads to a reinstall."""
+
+from __future__ import annotations
+
+import base64
+import csv
+import hashlib
+import os
+from typing import NamedTuple
+
+from ..fs.files import open_file
+from ..fs.paths import extended
+from . import cures, installed
+from .finding import Finding
+
+_CHECKED = ("triton/", "torch/lib/", "torch/_inductor/", "torch/_C")
+# This wheel was published with a file that differs from its own RECORD.
+_WRONG_IN_RECORD = {("3.1.0.post17", "triton/backends/nvidia/driver.c")}
+
+
+class Recorded(NamedTuple):
+    path: str  # from site-packages, with forward slashes
+    digest: str
+    size: str
+
+
+class Comparison(NamedTuple):
+    files: int
+    differences: dict[str, str]  # by path
+
+    @property
+    def is_only_edited(self) -> bool:
+        """People edit Python files on purpose. Nobody means to lose a file, or to change a header or a program."""
+        return all(path.endswith(".py") and how == "differs" for path, how in self.differences.items())
+
+
+def record_of(name: str) -> list[Recorded]:
+    """`Distribution.files` would leave out the files that are missing."""
+    found = installed.distribution(name)
+    text = found.read_text("RECORD") if found else None
+    return [Recorded(*row) for row in csv.reader((text or "").splitlines()) if len(row) == 3]
+
+
+def compare(name: str) -> Comparison:
+    """Of torch, which has gigabytes, only the sizes are compared."""
+    found, count, differences = installed.distribution(name), 0, {}
+    for file in record_of(name):
+        if found and file.digest and file.size and file.path.startswith(_CHECKED):
+            count += 1
+            path = os.path.normpath(str(found.locate_file(file.path)))
+            how = _difference(path, int(file.size), file.digest if name != "torch" else None)
+            if how and (found.version, file.path) not in _WRONG_IN_RECORD:
+                differences[path] = how
+    return Comparison(count, differences)
+
+
+def finding(name: str, differences: dict[str, str]) -> Finding:
+    evidence = tuple(f"{path} {how}" for path, how in differences.items())[:10]
+    return Finding(
+        f"{len(differences)} of {name}'s files differ from its wheel's RECORD.", cures.reinstall(name), evidence
+    )
+
+
+def in_package(package: str) -> Finding | None:
+    """`package` is "triton" or "torch"."""
+    names = list(installed.tritons()) if package == "triton" else [package]
+    if len(names) != 1:  # two Tritons differ from their records by their nature
+        return None
+    comparison = compare(names[0])
+    return None if comparison.is_only_edited else finding(names[0], comparison.differences)
+
+
+def _difference(path: str, size: int, digest: str | None) -> str | None:
+    try:
+        is_same = os.path.getsize(extended(path)) == size and (not digest or _has_digest(path, digest))
+    except OSError as error:
+        return "is missing" if isinstance(error, FileNotFoundError) else f"cannot be read: {error.strerror}"
+    return None if is_same else "differs"
+
+
+def _has_digest(path: str, digest: str) -> bool:
+    algorithm, _, expected = digest.partition("=")
+    hasher = hashlib.new(algorithm)
+    with open_file(path) as file:
+        while block := file.read(2**20):
+            hasher.update(block)
+    return expected in (base64.urlsafe_b64encode(hasher.digest()).decode().rstrip("="), hasher.hexdigest())

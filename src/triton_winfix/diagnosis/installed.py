@@ -1,0 +1,149 @@
+"""What this environment holds, from the packages' own records. It imports none of them."""
+
+from __future__ import annotations
+
+import contextlib
+import glob
+import os
+import re
+import site
+import sys
+import sysconfig
+from collections.abc import Iterator
+from contextvars import ContextVar
+from importlib import metadata, util
+from importlib.machinery import ModuleSpec
+from pathlib import Path
+from typing import NamedTuple
+
+from packaging.requirements import InvalidRequirement, Requirement
+from packaging.version import InvalidVersion, Version
+
+from ..logs import attempting
+
+Release = tuple[int, int]
+
+PYTHON = sysconfig.get_python_version()
+
+# Each of these fills the one folder `triton`.
+TRITON_DISTRIBUTIONS = (
+    "triton-windows",
+    "triton",
+    "triton-xpu",
+    "triton-rocm",
+    "pytorch-triton",
+    "pytorch-triton-xpu",
+    "pytorch-triton-rocm",
+)
+_hidden: ContextVar[Path | None] = ContextVar("a folder of sys.path that is left out", default=None)
+
+
+class Torch(NamedTuple):
+    version: str  # as the installer knows it, such as 2.7.1+cu126
+    cuda: str | None = None
+    hip: str | None = None
+    xpu: str | None = None
+
+    @property
+    def build(self) -> str:
+        """The tag of PyTorch's index, such as cu126. Wheels from PyPI and conda have none."""
+        return self.version.partition("+")[2]
+
+    @property
+    def is_for_cpu(self) -> bool:
+        return not (self.cuda or self.hip or self.xpu)
+
+
+def parse(version: str) -> Version:
+    """Text that is no version counts as the oldest."""
+    with attempting(f"read the version {version}", InvalidVersion):
+        return Version(version)
+    return Version("0")
+
+
+def release(version: str) -> Release:
+    return parse(version).major, parse(version).minor
+
+
+def distribution(name: str) -> metadata.Distribution | None:
+    folders = [each for each in sys.path if isinstance(each, str) and Path(each) != _hidden.get()]
+    return next(iter(metadata.distributions(name=name, path=folders)), None)
+
+
+def version(name: str) -> str | None:
+    found = distribution(name)
+    return found.metadata["Version"] if found else None
+
+
+def requirements(name: str) -> list[Requirement]:
+    """What the distribution `name` requires, on any system."""
+    found, parsed = distribution(name), []
+    for line in (found.requires if found else None) or ():
+        with attempting(f"read {line}", InvalidRequirement):
+            parsed.append(Requirement(line))
+    return parsed
+
+
+def tritons() -> dict[str, str]:
+    versions = {name: version(name) for name in TRITON_DISTRIBUTIONS}
+    return {name: found for name, found in versions.items() if found}
+
+
+def triton_release() -> Release | None:
+    return next(map(release, tritons().values()), None)
+
+
+def torch() -> Torch | None:
+    found = distribution("torch")
+    if not found:
+        return None
+    source = ""
+    with attempting("read torch's version.py", OSError, ValueError):
+        source = Path(str(found.locate_file("torch/version.py"))).read_text("utf-8")
+    builds = dict(re.findall(r"""^(cuda|hip|xpu)\b[^=\n]*= ['"](.+)['"]""", source, re.MULTILINE))
+    if "+xpu" in found.version:  # torch 2.5 does not say so there
+        builds.setdefault("xpu", "xpu")
+    return Torch(found.version, **builds)
+
+
+def spec(package: str) -> ModuleSpec | None:
+    """What `import package` finds."""
+    with attempting(f"find {package}", ValueError, ImportError):
+        return util.find_spec(package)
+    return None
+
+
+def installer_of(name: str) -> str:
+    found = distribution(name)
+    return (found.read_text("INSTALLER") or "").strip() if found else ""
+
+
+def is_in_user_site(name: str) -> bool:
+    found = distribution(name)
+    if not found or not site.ENABLE_USER_SITE:
+        return False
+    return Path(str(found.locate_file(""))) == Path(site.getusersitepackages())
+
+
+def is_embedded() -> bool:
+    return bool(glob.glob("*._pth", root_dir=os.path.dirname(sys.executable)))
+
+
+def is_conda() -> bool:
+    return os.path.isdir(os.path.join(sys.prefix, "conda-meta"))
+
+
+def is_made_by_uv() -> bool:
+    with attempting("read pyvenv.cfg", OSError):
+        return bool(re.search(rb"^uv\s*=", Path(sys.prefix, "pyvenv.cfg").read_bytes(), re.MULTILINE))
+    return False
+
+
+@contextlib.contextmanager
+def without_user_site() -> Iterator[None]:
+    """Look at the packages as a program that starts with -s sees them."""
+    hidden = _hidden.set(Path(site.getusersitepackages()))
+    try:
+        yield
+    finally:
+        _hidden.reset(hidden)

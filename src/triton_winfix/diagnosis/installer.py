@@ -1,0 +1,86 @@
+"""Every install command that we print, for the way that this environment was made."""
+
+from __future__ import annotations
+
+import os
+import sys
+
+from packaging.requirements import Requirement
+
+from ..shell import Command, command, open_page, python_command
+from ..toolchain import programs
+from . import installed
+
+Commands = tuple[Command, ...]
+
+_GET_PIP = "https://pip.pypa.io/en/stable/installation/"
+
+
+def install(*requirements: str, index: str | None = None, replacing: tuple[str, ...] = ()) -> Commands:
+    """`replacing` are the distributions to uninstall first."""
+    return _commands(requirements, index, replacing=replacing)
+
+
+def reinstall(requirement: str, index: str | None = None) -> Commands:
+    """Only the one distribution is touched."""
+    return _commands((requirement,), index, options=("--force-reinstall", "--no-deps"))
+
+
+def upgrade(name: str, *, at_least: str) -> Commands:
+    """torch is pinned. An installer that moved it would take PyPI's build, which on Windows has no GPU."""
+    if installed.installer_of(name) == "conda":
+        return (_conda("install", f"{name}>={at_least}"),)
+    torch = installed.torch()
+    needs_torch = any(each.name == "torch" for each in installed.requirements(name))
+    pins = [f"torch=={torch.version}"] if torch and needs_torch else []
+    return install(f"{name}>={at_least}", *pins)
+
+
+def _commands(
+    requirements: tuple[str, ...], index: str | None, options: tuple[str, ...] = (), replacing: tuple[str, ...] = ()
+) -> Commands:
+    words = [*options, *requirements]
+    if index:
+        words += ["--index-url", index]
+    uv = _uv()
+    if uv:
+        first: Commands = ()
+        remove = command(uv, "pip", "uninstall", "--python", sys.executable, *replacing)
+        add = command(uv, "pip", "install", "--python", sys.executable, *words)
+    else:
+        first = _get_pip()
+        flags = _flags([*replacing, *(Requirement(each).name for each in requirements)])
+        remove = python_command(*flags, "-m", "pip", "uninstall", "-y", *replacing)
+        add = python_command(*flags, "-m", "pip", "install", *words)
+    return (*first, remove, add) if replacing else (*first, add)
+
+
+def _flags(names: list[str]) -> list[str]:
+    """ComfyUI starts its embedded Python with -s, and so never sees what lies in the user's own site-packages."""
+    if any(map(installed.is_in_user_site, names)):  # this program does see it, so that is the copy to change
+        return []
+    return ["-s"] if sys.flags.no_user_site or installed.is_embedded() else []
+
+
+def _uv() -> str | None:
+    """The path of uv, if it made this environment or there is no pip."""
+    if installed.spec("pip") and not installed.is_made_by_uv():
+        return None
+    if programs.find("uv"):
+        return "uv"
+    beside = [os.path.dirname(sys.executable), os.path.expanduser(os.path.join("~", ".local", "bin"))]
+    return programs.named(os.environ.get("UV", "")) or programs.find("uv", beside)
+
+
+def _get_pip() -> Commands:
+    if installed.spec("pip"):
+        return ()
+    if installed.is_conda():
+        return (_conda("install", "pip"),)
+    if installed.spec("ensurepip"):
+        return (python_command("-m", "ensurepip"),)
+    return (open_page(_GET_PIP),)
+
+
+def _conda(action: str, *words: str) -> Command:
+    return command(os.environ.get("CONDA_EXE") or "conda", action, "--prefix", sys.prefix, *words)

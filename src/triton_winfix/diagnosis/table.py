@@ -1,0 +1,370 @@
+"""The known errors. To add one, add an entry here and a case to tests/diagnosis/test_table.py.
+
+docs/troubleshooting.md holds the same rows, and a test says what is missing there.
+"""
+
+from __future__ import annotations
+
+from .causes import builds, card, extensions, illegal_access, kernels, libraries, triton_install
+from .known_error import KnownError
+
+_TRITON_BUILD = ("triton/runtime/build.py", "triton/common/build.py", "triton/windows_utils.py")
+_TRITON_CACHE = ("triton/runtime/", "triton/compiler/compiler.py", "triton/backends/")
+
+
+def _windows_error(number: int) -> tuple[str, ...]:
+    """The second form is an import's, and also stands for Windows' own text in this machine's language."""
+    return f"[WinError {number}]", f"DLL load failed with error code {number}"
+
+
+INSTALLS = (
+    KnownError(
+        ("No module named 'triton'",),
+        "Triton is not installed in the Python that runs the program.",
+        "Install the triton-windows that fits your torch.",
+        work_out=triton_install.is_missing,
+    ),
+    KnownError(
+        ("Cannot find a working triton installation",),
+        "torch.compile finds no Triton that it can use.",
+        "Install the triton-windows that fits your torch.",
+        work_out=triton_install.is_not_usable_by_torch,
+    ),
+    KnownError(
+        (
+            "'triton' is not a package",
+            "module 'triton' has no attribute",
+            "module 'triton' from '*' has no attribute",
+            "cannot import name '*' from 'triton' (",
+            "cannot import name '*' from partially initialized module 'triton'",
+            "No module named 'triton.*'",
+        ),
+        "A file called triton.py, or a folder that was left behind, is imported in the place of Triton.",
+        "Rename the file, or install Triton.",
+        work_out=triton_install.is_missing,
+        needs_proof=True,
+    ),
+    KnownError(
+        ("cannot import name 'triton_key'", "cannot import name 'AttrsDescriptor'"),
+        "torch and Triton do not pair: each torch is made for one Triton.",
+        "Install the triton-windows that fits your torch.",
+        work_out=triton_install.does_not_pair,
+        explained_by="import-errors",
+    ),
+    KnownError(
+        ("cannot import name '*' from 'triton.*'", "module 'triton.*' has no attribute"),
+        "torch asks for something that this Triton does not have, because the two do not pair.",
+        "Install the triton-windows that fits your torch.",
+        raised_in=("torch/",),
+        work_out=triton_install.does_not_pair,
+        needs_proof=True,
+        explained_by="import-errors",
+    ),
+    KnownError(
+        (
+            "cannot import name '*' from 'triton._C.libtriton'",
+            "No module named 'triton.backends.*'",
+            "No such file or directory: '*compiler.py'",
+            "2 active drivers",
+        ),
+        "Two Tritons are installed over each other, or one has left a folder in triton/backends.",
+        "Keep one Triton, and remove that folder.",
+        raised_in=("triton/",),
+        work_out=triton_install.has_strays,
+        needs_proof=True,
+    ),
+    KnownError(
+        ("No package metadata was found for triton", "The 'triton' distribution was not found"),
+        "On Windows, Triton's distribution is named triton-windows.",
+        "The package that asks for `triton` must ask for that name too.",
+        work_out=triton_install.has_another_name,
+    ),
+    KnownError(
+        ("No module named '*'", "cannot import name '*' from '*'"),
+        "A package that Triton or torch needs is missing or of another version, or one of their own files is missing.",
+        "Install what is missing.",
+        raised_in=("triton/", "torch/"),
+        work_out=triton_install.lacks_a_dependency,
+        needs_proof=True,
+    ),
+    KnownError(
+        ("module 'pkgutil' has no attribute 'ImpImporter'",),
+        "Triton 3.2 and older import setuptools, and this setuptools is too old for Python 3.12.",
+        "Upgrade setuptools.",
+        raised_in=("triton/", "torch/"),
+        work_out=kernels.imports_old_setuptools,
+    ),
+    KnownError(
+        ("No module named 'triton.ops'",),
+        "The package imports triton.ops, which Triton 3.2 and later do not have.",
+        "Upgrade that package. Most often it is bitsandbytes.",
+        work_out=kernels.imports_triton_ops,
+    ),
+    KnownError(
+        ("Cannot set attribute 'src' directly",),
+        "The package, most often xformers, is too old for this Triton.",
+        "Install the release of it that goes with your torch.",
+        work_out=kernels.sets_its_source,
+    ),
+    KnownError(
+        ("Cannot find ptxas", "No ptxas works", "`ptxas` failed with error code"),
+        "A file of Triton's is damaged, or a virus scanner has removed it.",
+        "Reinstall the same version of Triton.",
+        work_out=kernels.has_damaged_tools,
+        needs_proof=True,
+    ),
+)
+
+LIBRARIES = (
+    KnownError(
+        (*_windows_error(4551), "An Application Control policy has blocked this file"),
+        "Smart App Control, or another Application Control policy, blocks a file that has no signature.",
+        "Turn Smart App Control off, or ask your administrator. A reinstall does not help.",
+        work_out=libraries.is_blocked,
+        needs_proof=True,
+    ),
+    KnownError(
+        (*_windows_error(1455), "The paging file is too small"),
+        "Windows has no memory left to load a DLL.",
+        "Make the paging file larger, or close other programs.",
+        work_out=libraries.needs_a_paging_file,
+        needs_proof=True,
+    ),
+    KnownError(
+        ("DLL load failed while importing libtriton", "DLL load failed with error code * while importing libtriton"),
+        "A DLL that Triton needs does not load. Most often it is an old msvcp140.dll beside python.exe.",
+        "Install the Visual C++ runtime, 14.42 or later, and rename the old file.",
+        work_out=libraries.of_triton,
+        needs_proof=True,
+        explained_by="import-errors",
+    ),
+    KnownError(
+        ('Error loading "*"', "DLL load failed while importing _C:"),
+        "A DLL of torch's is missing or damaged, needs a newer runtime, or lacks the execute right.",
+        "The advice names the file, and gives the command for it.",
+        raised_in=("torch/__init__.py", "torch/lib/"),
+        work_out=libraries.of_torch,
+        needs_proof=True,
+        explained_by="import-errors",
+    ),
+    KnownError(
+        (
+            "DLL load failed while importing *:",
+            "Could not find module '*.pyd'",
+            "Could not load this library: *.pyd",
+        ),
+        "The extension of a package such as SageAttention or flash-attn is built for another torch or another CUDA.",
+        "Keep torch, and install the package's wheel for your torch and its CUDA.",
+        work_out=extensions.does_not_load,
+        needs_proof=True,
+        explained_by="import-errors",
+    ),
+    KnownError(
+        ("xFormers can't load C++/CUDA extensions", "operator torchvision::nms does not exist"),
+        "xformers or torchvision is built for another torch or another CUDA.",
+        "Keep torch, and install the release that goes with it.",
+        work_out=extensions.is_for_another_torch,
+    ),
+)
+
+CARDS = (
+    KnownError(
+        ("0 active drivers", "Torch not compiled with CUDA enabled"),
+        "torch sees no card: it is a CPU-only build, or the driver is missing or too old.",
+        "Install torch's CUDA build, or the driver.",
+        work_out=card.is_not_seen,
+    ),
+    KnownError(
+        ("no kernel image is available", "is not compatible with the current PyTorch installation"),
+        "This build of torch, or of an extension, has no code for your card.",
+        "Install a build that has. A card of the RTX 50 series needs CUDA 12.8 or later.",
+        work_out=card.has_no_kernel_image,
+    ),
+    KnownError(
+        (
+            "PassManager::run failed",
+            "LLVM ERROR: Cannot select",
+            "is not a recognized processor for this target",
+            "too old to be supported by the triton GPU compiler",
+        ),
+        "This Triton does not serve your card.",
+        "An RTX 20 or GTX 16 card needs Triton 3.2, and an RTX 50 card 3.3 or later. No Triton serves a GTX 10 card.",
+        work_out=card.is_not_served_by_triton,
+        needs_proof=True,
+    ),
+    KnownError(
+        ("type fp8e4nv not supported in this architecture", "fp8e4nv data type is not supported on CUDA arch"),
+        "The kernel uses float8 e4m3, which cards before sm_89 do not have.",
+        "Upgrade triton-windows within its minor version, or use float8 e5m2 or float16.",
+        work_out=card.has_no_fp8,
+    ),
+    KnownError(
+        ("Feature '*' requires .target sm_* or higher",),
+        "The kernel uses something that your card lacks, most often bfloat16.",
+        "Use float16 or float32.",
+        work_out=kernels.needs_a_feature,
+    ),
+    KnownError(
+        ("is not defined for option 'gpu-name'", "Unsupported .version", "does not support .target"),
+        "The ptxas is too old for the card or for Triton.",
+        "Set TRITON_PTXAS_PATH to the ptxas of a newer CUDA toolkit, or upgrade Triton and torch together.",
+    ),
+    KnownError(
+        ("out of resource: shared memory, Required: *, Hardware limit: *.",),
+        "A kernel needs more shared memory than your card has. Freeing video memory does not help.",
+        "Update the kernel's package, choose float16 or a smaller block size in it, or run without it.",
+        work_out=kernels.needs_too_much_memory,
+    ),
+)
+
+PROGRAMS = (
+    KnownError(
+        ("cannot be accessed from Triton (cpu tensor?)",),
+        "A kernel was given a tensor that is not on the card. Most often it was off-loaded to save video memory.",
+        "Turn off-loading off for that model. In ComfyUI, start with --gpu-only. In your own code, call .cuda().",
+    ),
+    KnownError(
+        ("an illegal memory access was encountered",),
+        "A kernel went out of bounds, maybe an earlier one than the traceback shows.",
+        "Run the program under the bounds checker, which names the line.",
+        work_out=illegal_access.finding,
+        explained_by="illegal-access",
+    ),
+    KnownError(
+        ("@jit functions should be defined in a Python file", "OSError: could not get source code"),
+        "Triton compiles a kernel from its source text, which is not there.",
+        "Ship the .py file of the kernel's module. A .pyc file is not enough.",
+        raised_in=("triton/",),
+        work_out=kernels.has_no_source,
+    ),
+    KnownError(
+        ("Compiler: cl is not found",),
+        "torch.compile needs MSVC for code that runs on the CPU.",
+        "Install Microsoft's Build Tools with C++. If they are there, triton_winfix finds them.",
+        work_out=builds.has_no_msvc,
+    ),
+    KnownError(
+        ("sycl headers not found",),
+        "Intel's Triton needs MSVC, oneAPI and the Level Zero SDK.",
+        "Run the doctor with --backend xpu, which names what is missing.",
+    ),
+)
+
+REPAIRED = (
+    KnownError(
+        ("[WinError 5]", "[WinError 2]", "[WinError 193]"),
+        "CC is a folder, has quotes or flags, or names a compiler that is gone. Administrator rights do not help.",
+        "Unset CC to end the warning.",
+        raised_in=_TRITON_BUILD,
+        repaired_by="compiler",
+    ),
+    KnownError(
+        ("Failed to find C compiler", "Failed to find CUDA"),
+        "Triton does not find its own tools, as after an install with --user or --target.",
+        "",
+        repaired_by="compiler",
+    ),
+    KnownError(
+        ("unsupported operand type(s) for /",),
+        "VCINSTALLDIR is set, and VCToolsVersion is not.",
+        "",
+        raised_in=_TRITON_BUILD,
+        repaired_by="compiler",
+    ),
+    KnownError(
+        ("include file 'Python.h' not found", "Failed to find Python libs"),
+        "This Python has no headers, as an embedded one does not.",
+        "A free-threaded Python, or one after 3.14, still needs its `include` and `libs` folders.",
+        repaired_by="compiler",
+    ),
+    KnownError(
+        ("PY_SSIZE_T_CLEAN macro must be defined",),
+        "Triton's helper was built from the headers of another Python.",
+        "",
+        raised_in=("triton/", "torch/_inductor/"),
+        repaired_by="compiler",
+    ),
+    KnownError(
+        ("DLL load failed while importing cuda_utils", "DLL load failed while importing __triton_launcher"),
+        "The helper in Triton's cache is damaged or is another Python's, or the graphics driver is missing.",
+        "If the error then names nvcuda.dll, install the driver.",
+        repaired_by="helpers",
+    ),
+    KnownError(
+        ("JSONDecodeError", "device kernel image is invalid", "'list' object has no attribute 'get'"),
+        "An entry of the cache is damaged.",
+        "",
+        raised_in=(*_TRITON_CACHE, "torch/_inductor/remote_cache.py", "torch/_inductor/runtime/"),
+        repaired_by="cache-files",
+    ),
+    KnownError(
+        ("[WinError 32]", "[WinError 5]", "[Errno 13]"),
+        "A virus scanner or another process holds a file of the cache.",
+        "If an error then says `still refused`, exclude the cache from the scanner.",
+        raised_in=("triton/runtime/cache.py", "triton/compiler/compiler.py", "triton/backends/nvidia/compiler.py"),
+        repaired_by="cache-files",
+    ),
+    KnownError(
+        ("[Errno 2]", "[WinError 206]"),
+        "The path of a file in the cache passes 260 characters, or the file has been removed.",
+        "",
+        raised_in=("triton/runtime/cache.py",),
+        repaired_by="cache-files",
+    ),
+    KnownError(
+        ("UnicodeDecodeError", "[WinError 123]"),
+        "The cache's path is not ASCII, or has quotes.",
+        "",
+        raised_in=("triton/knobs.py", "triton/runtime/cache.py"),
+        repaired_by="folder-settings",
+    ),
+    KnownError(
+        ("[Errno 28]", "[WinError 112]", "[WinError 183]", "[WinError 3]"),
+        "The cache cannot be written.",
+        "Free some space, or set TRITON_CACHE_DIR, to end the warning.",
+        raised_in=("triton/runtime/cache.py",),
+        repaired_by="cache-root",
+    ),
+    KnownError(
+        ("[WinError 183]",),
+        "torch before 2.6 cannot replace a file in its cache.",
+        "",
+        raised_in=("torch/_inductor/codecache.py",),
+        repaired_by="inductor-files",
+    ),
+    KnownError(
+        ("Python int too large to convert to C long",),
+        "torch's static launcher overflows on Windows.",
+        "",
+        raised_in=("torch/_inductor/runtime/",),
+        repaired_by="inductor-launcher",
+    ),
+    KnownError(
+        ("Cannot open include file: 'omp.h'",),
+        "torch.compile runs MSVC without the settings of a developer prompt.",
+        "",
+        repaired_by="inductor-msvc",
+    ),
+    KnownError(
+        ("pass_fds not supported on Windows",),
+        "TORCHINDUCTOR_COMPILE_THREADS is over 1, and torch's worker processes do not start on Windows.",
+        "Unset it to end the warning.",
+        raised_in=("torch/_inductor/",),
+        repaired_by="inductor-workers",
+    ),
+    KnownError(
+        ("UnicodeDecodeError",),
+        "torch reads its own UTF-8 templates in your system's code page.",
+        "",
+        raised_in=("torch/_inductor/utils.py",),
+        repaired_by="inductor-templates",
+    ),
+    KnownError(
+        ("does not support target 'sm_*'",),
+        "The ptxas that Triton chose is too old for the card.",
+        "If the bundled one is too old as well, upgrade Triton and torch together.",
+        repaired_by="ptxas",
+    ),
+)
+
+KNOWN_ERRORS = (*INSTALLS, *LIBRARIES, *CARDS, *PROGRAMS, *REPAIRED)

@@ -1,0 +1,74 @@
+"""The user's environment variables: those that change what Triton or the shim does, and those that do nothing."""
+
+from __future__ import annotations
+
+import os
+from collections.abc import Iterator
+
+from .. import settings
+from ..diagnosis.finding import Cure
+from ..fs import paths
+from ..shell import command
+from ..toolchain import ptxas
+from . import registry
+from .machine import Machine, run_probe
+from .record import Check
+
+
+def check(machine: Machine) -> Iterator[Check]:
+    effects = _effects()
+    if not effects:
+        return
+    evidence = [f"{variable}={os.environ[variable]}: {effect}" for variable, effect in effects.items()]
+    names = " and ".join(effects)
+    if machine.triton().failures and not run_probe("triton", without=effects).failures:
+        yield Check(
+            "settings", "fail", f"Triton fails with your {names}, and works without.", evidence, unset(*effects)
+        )
+    else:
+        yield Check("settings", "warn", f"You have set {names}.", evidence, unset(*effects))
+
+
+def _effects() -> dict[str, str]:
+    is_interpreted = os.environ.get("TRITON_INTERPRET", "").lower() in ("1", "true", "on", "yes", "y")
+    effects = {
+        settings.SWITCH: settings.switched_off() and "the shim is off, and repairs nothing.",
+        settings.DISABLE: bool(settings.disabled_patches()) and "these patches are off.",
+        settings.STRICT: settings.strict() and "the shim raises an error where it would use something else.",
+        "TRITON_INTERPRET": is_interpreted and "kernels run slowly in Python, and not on the card.",
+    }
+    return {variable: effect for variable, effect in effects.items() if effect}
+
+
+def ignored_by_triton(chosen_ptxas: str) -> Iterator[Check]:
+    ignored = {}
+    for variable in (ptxas.SETTING, "TRITON_PTXAS.EXE_PATH"):
+        value = os.environ.get(variable, "").strip()
+        if value and not _is_same_file(value, chosen_ptxas):
+            ignored[variable] = f"{variable} is {value}, but Triton uses {chosen_ptxas}."
+    if ptxas.SETTING in ignored and settings.WINDOWS:
+        ignored[ptxas.SETTING] += " From 3.4, triton-windows reads TRITON_PTXAS.EXE_PATH instead."
+    for variable in ("CUDA_PATH", "CUDA_HOME", "TRITON_LIBCUDA_PATH"):
+        value = os.environ.get(variable, "")
+        if value.strip() and not os.path.isdir(value):
+            ignored[variable] = f"{variable} is {value}, which is not a folder."
+    if ignored:
+        summary = "Triton silently ignores some settings."
+        yield Check("toolchain.settings", "warn", summary, list(ignored.values()), unset(*ignored))
+
+
+def _is_same_file(typed: str, path: str) -> bool:
+    return any(os.path.exists(meant) and os.path.samefile(meant, path) for meant in (typed, *paths.as_meant(typed)))
+
+
+def unset(*names: str) -> Cure:
+    if not settings.WINDOWS:
+        return Cure(commands=(command("unset", *names),))
+    here = tuple(command("set", f"{name}=") for name in names)
+    keys = [(key, name) for name in names for key in registry.keys_that_set(name)]
+    if not keys:
+        return Cure(commands=here)
+    advice = "New windows keep the old value until you sign out of Windows and sign in again."
+    if any(key.startswith("HKLM") for key, _ in keys):
+        advice += " The line with HKLM needs an administrator's prompt."
+    return Cure(advice, (*here, *(command("reg", "delete", key, "/v", name, "/f") for key, name in keys)))

@@ -1,0 +1,27 @@
+"""Inductor's templates are UTF-8. Up to 2.13, torch reads them in the system's code page."""
+
+from __future__ import annotations
+
+import sys
+from pathlib import Path
+
+from ...logs import could_not
+from ...patching import NotNeeded
+from ...patching.changes import Changes
+from ...patching.wrappers import Call, Seam
+from .shapes import Utils
+
+
+def apply(changes: Changes) -> None:
+    utils = sys.modules["torch._inductor.utils"]
+    if not hasattr(utils, "load_template"):
+        raise NotNeeded("this torch keeps its templates in its Python source")
+    Seam(utils, Utils.load_template).wrap(changes, _load_template)
+
+
+def _load_template(call: Call[str], name: str, template_dir: Path) -> str:
+    try:
+        return call()
+    except UnicodeDecodeError as error:
+        could_not(f"read the template {name} in the code page", error)
+    return Path(template_dir, f"{name}.py.jinja").read_text("utf-8")

@@ -1,0 +1,36 @@
+"""A compile that fails for a known cause says so in its error."""
+
+from __future__ import annotations
+
+import functools
+
+from ...logs import attempting, warn_once
+from . import layout
+
+_BLACKWELL = 100
+
+
+def explain(error: Exception) -> Exception:
+    with attempting("explain why a kernel does not compile", Exception):
+        from ...diagnosis import recognise
+
+        return recognise.with_findings(error)
+    return error
+
+
+def warn_of_a_newer_card(target: object) -> None:
+    """LLVM ends the process on some kernels for a card that it does not know, so there is no error to explain."""
+    capability = getattr(target, "arch", None)
+    if isinstance(capability, int) and capability >= _BLACKWELL and layout.predates_blackwell():
+        _warn(capability)
+
+
+@functools.cache
+def _warn(capability: int) -> None:
+    with attempting("say that the card needs a newer Triton", Exception):
+        from ...diagnosis import driver
+        from ...diagnosis.causes import card
+
+        finding = card.not_in_triton(driver.Card("card", capability), driver.ask())
+        if finding:
+            warn_once(str(finding))

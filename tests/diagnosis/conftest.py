@@ -1,0 +1,51 @@
+import sys
+
+import pytest
+
+from lab import installs
+from triton_winfix import settings
+from triton_winfix.diagnosis import driver, recognise  # noqa: F401  # while the real packages are on the path
+from triton_winfix.diagnosis.causes import extensions
+
+
+class Environment:
+    """A fixture of a Windows machine: packages that have only their records, and a card."""
+
+    def __init__(self, site, monkeypatch):
+        self.site, self._monkeypatch = site, monkeypatch
+
+    def has(self, torch=None, wants=None, triton=None, card=None, cuda=(13, 0), **others):
+        if torch:
+            installs.fake_torch(self.site, torch, wants)
+        if triton:
+            others["triton_windows"] = triton
+        for name, version in others.items():
+            files = ("__init__.py", "runtime/jit.py", "backends/nvidia/bin/ptxas.exe") if "triton" in name else ()
+            installs.fake(self.site, name.replace("_", "-"), version, files={f"triton/{each}": "" for each in files})
+        if card:
+            self._monkeypatch.setattr(driver, "ask", lambda: driver.Driver(0, cuda, [driver.Card("GeForce", card)]))
+        return driver.ask()
+
+
+@pytest.fixture
+def environment(tmp_path, monkeypatch):
+    site = tmp_path / "site-packages"
+    installs.replace(site / "pip" / "__init__.py", "")
+    monkeypatch.setattr(sys, "path", [str(site), *(each for each in sys.path if "site-packages" not in each)])
+    monkeypatch.setattr(sys, "path_importer_cache", {})
+    monkeypatch.setattr(sys, "prefix", str(tmp_path))
+    for name in ("triton", "torch", "pip", "setuptools"):
+        monkeypatch.delitem(sys.modules, name, raising=False)
+    monkeypatch.setattr(settings, "WINDOWS", True)
+    monkeypatch.setattr("triton_winfix.fs.paths.settings", type("Host", (), {"WINDOWS": sys.platform == "win32"}))
+    monkeypatch.setattr(
+        "triton_winfix.toolchain.programs.settings", type("Host", (), {"WINDOWS": sys.platform == "win32"})
+    )
+    monkeypatch.setattr(driver, "ask", lambda: driver.NONE)
+    monkeypatch.setenv("PATH", str(tmp_path / "bin"))
+    monkeypatch.delenv("UV", raising=False)
+    for variable in ("HOME", "USERPROFILE"):
+        monkeypatch.setenv(variable, str(tmp_path / "home"))
+    extensions._modules.cache_clear()
+    yield Environment(site, monkeypatch)
+    extensions._modules.cache_clear()

@@ -1,0 +1,278 @@
+"""Each known error, from its text, on a fixture of a machine. test_reports.py makes the commonest happen for real."""
+
+from pathlib import Path
+
+import pytest
+
+from lab import installs
+from triton_winfix.diagnosis import recognise
+from triton_winfix.diagnosis.table import KNOWN_ERRORS
+
+OLD = {"torch": "2.7.1+cu126", "wants": "3.3.1", "triton": "3.3.1.post19"}
+CPU = {"torch": "2.7.1", "wants": "3.3.1"}
+ENABLE = "triton_winfix enable"
+
+# The error's line, the file that raised it, what the machine has, and a part of the answer.
+CASES = [
+    ("ModuleNotFoundError: No module named 'triton'", "app/main.py", CPU, "triton-windows==3.3.*"),
+    (
+        "torch._inductor.exc.TritonMissing: Cannot find a working triton installation. Either",
+        "torch/_inductor/scheduler.py",
+        CPU,
+        "==3.3.*",
+    ),
+    ("AttributeError: module 'triton' has no attribute 'jit'", "app/main.py", CPU, "Triton is not installed"),
+    (
+        "ImportError: cannot import name 'triton_key' from 'triton.compiler.compiler' (x)",
+        "torch/_inductor/codecache.py",
+        OLD | {"triton": "3.8.0"},
+        "==3.3.*",
+    ),
+    (
+        "AttributeError: module 'triton.language' has no attribute 'new'",
+        "torch/_inductor/utils.py",
+        OLD | {"triton": "3.1.0"},
+        "do not pair",
+    ),
+    (
+        "RuntimeError: 2 active drivers ([a, b]). There should only be one.",
+        "triton/runtime/driver.py",
+        OLD | {"triton_xpu": "3.3.1"},
+        "uninstall -y triton-windows triton-xpu",
+    ),
+    (
+        "importlib.metadata.PackageNotFoundError: No package metadata was found for triton",
+        "unsloth/utils.py",
+        OLD,
+        "unsloth must ask for that name",
+    ),
+    ("ModuleNotFoundError: No module named 'setuptools'", "triton/runtime/build.py", OLD, "install setuptools"),
+    (
+        "AttributeError: module 'pkgutil' has no attribute 'ImpImporter'. Did you mean",
+        "triton/runtime/build.py",
+        {"setuptools": "65.5.0"},
+        '"setuptools>=66.1"',
+    ),
+    (
+        "ModuleNotFoundError: No module named 'triton.ops'",
+        "bitsandbytes/triton/int8.py",
+        OLD | {"bitsandbytes": "0.45.0"},
+        '"bitsandbytes>=0.45.1"',
+    ),
+    (
+        "AttributeError: Cannot set attribute 'src' directly. Use",
+        "xformers/triton/vararg_kernel.py",
+        OLD | {"xformers": "0.0.29.post3"},
+        "xformers==0.0.31.post1",
+    ),
+    (
+        "RuntimeError: Cannot find ptxas.exe",
+        "triton/knobs.py",
+        OLD | {"lost": "ptxas.exe"},
+        "--force-reinstall --no-deps triton-windows==3.3.1.post19",
+    ),
+    (
+        'OSError: [WinError 4551] Eine Richtlinie hat diese Datei blockiert. Error loading "C:\\torch\\lib\\shm.dll" or one',
+        "torch/__init__.py",
+        {},
+        "refuses to run C:\\torch\\lib\\shm.dll",
+    ),
+    (
+        'OSError: [WinError 1455] 页面文件太小。 Error loading "C:\\torch\\lib\\cufft64_11.dll" or one',
+        "torch/__init__.py",
+        {},
+        "paging file is too small",
+    ),
+    (
+        "ImportError: DLL load failed while importing libtriton: not found.",
+        "triton/knobs.py",
+        OLD | {"lost": "ptxas.exe"},
+        "--force-reinstall",
+    ),
+    ("WARNING[XFORMERS]: xFormers can't load C++/CUDA extensions. xFormers was built for:", None, {}, "Keep torch"),
+    (
+        "RuntimeError: 0 active drivers ([]). There should only be one.",
+        "triton/runtime/driver.py",
+        CPU | {"card": 86},
+        "torch==2.7.1+cu128 --index-url",
+    ),
+    (
+        "RuntimeError: CUDA error: no kernel image is available for execution on the device",
+        "app/main.py",
+        OLD | {"card": 120},
+        "torch==2.7.1+cu128",
+    ),
+    (
+        "RuntimeError: PassManager::run failed",
+        "sageattention/core.py",
+        OLD | {"card": 61},
+        "GeForce (sm_61) is too old",
+    ),
+    (
+        'ValueError("type fp8e4nv not supported in this architecture. The supported',
+        None,
+        OLD,
+        '"triton-windows>=3.3.1.post21,<3.4"',
+    ),
+    (
+        "ptxas x.ptx, line 5; error   : Feature '.bf16' requires .target sm_80 or higher",
+        None,
+        {},
+        "a card of sm_80 or newer",
+    ),
+    ("ptxas fatal   : Value 'sm_120a' is not defined for option 'gpu-name'", None, {}, "TRITON_PTXAS_PATH"),
+    (
+        "triton.runtime.errors.OutOfResources: out of resource: shared memory, Required: 98304, Hardware limit: 65536. Reducing",
+        "fla/ops/chunk.py",
+        {},
+        "of fla needs 96 KB",
+    ),
+    (
+        "ValueError: Pointer argument (at 0) cannot be accessed from Triton (cpu tensor?)",
+        "triton/runtime/jit.py",
+        {},
+        "--gpu-only",
+    ),
+    (
+        "RuntimeError: Triton Error [CUDA]: an illegal memory access was encountered",
+        "triton/runtime/jit.py",
+        {},
+        "run --check",
+    ),
+    (
+        "ValueError: @jit functions should be defined in a Python file",
+        "triton/runtime/jit.py",
+        {},
+        "main.py is not there",
+    ),
+    ("RuntimeError: Compiler: cl is not found.", "torch/_inductor/cpp_builder.py", {}, "torch.compile"),
+    ("AssertionError: sycl headers not found, please install", "triton/backends/intel/driver.py", {}, "--backend xpu"),
+    ("PermissionError: [WinError 5] Zugriff verweigert", "triton/runtime/build.py", {}, "CC is a folder"),
+    ("RuntimeError: Failed to find C compiler. Please specify via CC", "triton/runtime/build.py", {}, ENABLE),
+    (
+        "TypeError: unsupported operand type(s) for /: 'WindowsPath' and 'NoneType'",
+        "triton/windows_utils.py",
+        {},
+        "VCINSTALLDIR",
+    ),
+    ("C:/Temp/main.c:5: error: include file 'Python.h' not found", None, {}, ENABLE),
+    (
+        "SystemError: PY_SSIZE_T_CLEAN macro must be defined for '#' formats",
+        "triton/compiler/compiler.py",
+        {},
+        "headers of another Python",
+    ),
+    ("ImportError: DLL load failed while importing cuda_utils: not found.", "triton/runtime/build.py", {}, ENABLE),
+    (
+        "json.decoder.JSONDecodeError: Expecting value: line 1 column 1 (char 0)",
+        "triton/compiler/compiler.py",
+        {},
+        "damaged",
+    ),
+    ("PermissionError: [WinError 32] Процесс не может получить доступ", "triton/runtime/cache.py", {}, "scanner"),
+    ("FileNotFoundError: [Errno 2] No such file or directory: 'C:\\\\long'", "triton/runtime/cache.py", {}, "260"),
+    ("UnicodeDecodeError: 'utf-8' codec can't decode byte 0xe9", "triton/knobs.py", {}, "not ASCII"),
+    ("OSError: [Errno 28] No space left on device", "triton/runtime/cache.py", {}, "cannot be written"),
+    ("FileExistsError: [WinError 183] Cannot create a file", "torch/_inductor/codecache.py", {}, "before 2.6"),
+    (
+        "OverflowError: Python int too large to convert to C long",
+        "torch/_inductor/runtime/static_cuda_launcher.py",
+        {},
+        "static launcher",
+    ),
+    ("fatal error C1083: Cannot open include file: 'omp.h': No such file", None, {}, "developer prompt"),
+    (
+        "AssertionError: pass_fds not supported on Windows.",
+        "torch/_inductor/compile_worker/subproc_pool.py",
+        {},
+        "COMPILE_THREADS",
+    ),
+    ("UnicodeDecodeError: 'gbk' codec can't decode byte 0x94", "torch/_inductor/utils.py", {}, "templates"),
+    ("LLVM ERROR: PTX version 8.4 does not support target 'sm_120a'.", None, {}, "ptxas"),
+]
+# These need real DLLs, so test_reports.py and the doctor's tests have them.
+WITH_DLLS = ('Error loading "*"', "DLL load failed while importing *:")
+
+
+def traceback(line, raised_in):
+    if not raised_in:
+        return f"{line}\n"
+    files = ["C:/ComfyUI/main.py", f"C:/python_embeded/Lib/site-packages/{raised_in}", "importlib/__init__.py"]
+    frames = "".join(f'  File "{file}", line 9, in f\n    f()\n'.replace("/", "\\") for file in files)
+    return f"Traceback (most recent call last):\n{frames}{line}\n"
+
+
+def answers(text):
+    return [str(each.finding) for each in recognise.in_text([text])]
+
+
+@pytest.mark.parametrize(("line", "raised_in", "machine", "expected"), CASES, ids=[case[0][:60] for case in CASES])
+def test_a_known_error_gets_one_answer(environment, monkeypatch, line, raised_in, machine, expected):
+    monkeypatch.setattr("triton_winfix.diagnosis.dlls.packages.fault_in", lambda *_: None)
+    environment.has(**{name: value for name, value in machine.items() if name != "lost"})
+    for path in environment.site.rglob(machine.get("lost", "nothing")):
+        installs.remove(path)
+    (answer,) = answers(traceback(line, raised_in))
+    assert expected in answer
+    assert ("reinstall" in answer.lower().replace("a reinstall does not", "")) == (
+        "lost" in machine or "xformers==" in answer
+    )
+
+
+def test_every_entry_has_a_case():
+    met = {known for line, raised_in, *_ in CASES for known, _ in recognise._cases([traceback(line, raised_in)], False)}
+    assert [known.marks[0] for known in KNOWN_ERRORS if known not in met and known.marks[0] not in WITH_DLLS] == []
+
+
+@pytest.mark.parametrize(
+    ("line", "raised_in"),
+    [
+        ("ModuleNotFoundError: No module named 'tritonclient'", "app/main.py"),
+        ("ModuleNotFoundError: No module named 'cv2'", "app/main.py"),
+        ("PackageNotFoundError: No package metadata was found for triton-viz", "app/main.py"),
+        ("ImportError: DLL load failed while importing cv2: not found.", "cv2/__init__.py"),
+        ("OSError: [WinError 4551] An Application Control policy has blocked this file", "numpy/core.py"),
+        ("OSError: [WinError 1455] The paging file is too small", "safetensors/torch.py"),
+        ("PermissionError: [WinError 5] Access is denied", "pip/main.py"),
+        ("json.decoder.JSONDecodeError: Expecting value", "comfy/settings.py"),
+        ("AttributeError: module 'pkgutil' has no attribute 'ImpImporter'", "clip/clip.py"),
+        ("ImportError: cannot import name 'misspelt' from 'triton.language' (x)", "app/main.py"),
+        ("RuntimeError: PassManager::run failed", "triton/backends/nvidia/compiler.py"),
+        ("RuntimeError: mat1 and mat2 shapes cannot be multiplied", "torch/nn/modules/linear.py"),
+    ],
+)
+def test_an_error_of_something_else_or_of_an_unknown_cause_gets_no_word(environment, line, raised_in):
+    environment.has(**OLD | {"triton": "3.4.0", "card": 89})
+    assert answers(traceback(line, raised_in)) == []
+
+
+def test_a_line_of_source_and_the_frames_of_an_earlier_error_count_for_nothing(environment):
+    source = traceback("KeyError: 1", "app/main.py").replace("f()", 'if "0 active drivers" in text:')
+    later = traceback("KeyError: 1", "triton/runtime/cache.py") + "PermissionError: [WinError 32] output.png\n"
+    assert (answers(source), answers(later)) == ([], [])
+
+
+def test_a_log_of_a_fault_that_this_python_does_not_have_gets_no_command(environment):
+    environment.has(**OLD)
+    (answer,) = answers("ModuleNotFoundError: No module named 'triton'")
+    assert ("another Python" in answer, "pip" in answer) == (True, False)
+
+
+@pytest.mark.windows
+def test_an_import_error_is_known_by_the_text_that_windows_has_for_the_number(environment, monkeypatch):
+    monkeypatch.setattr("ctypes.FormatError", lambda number: f"Файл заблокирован политикой {number}.")
+    monkeypatch.setattr(recognise, "_patterns", recognise._patterns.__wrapped__)
+    line = "ImportError: DLL load failed while importing libtriton: Файл заблокирован политикой 4551."
+    assert "refuses to run the module libtriton" in answers(line)[0]
+
+
+def test_the_troubleshooting_page_is_the_table():
+    page = (Path(__file__).parents[2] / "docs/troubleshooting.md").read_text(encoding="utf-8")
+    rows = [line for line in page.splitlines() if line.startswith(("| `", "| ``"))]
+    assert rows == list(map(row_of, KNOWN_ERRORS))
+
+
+def row_of(known):
+    marks = (mark.replace("*", "...") for mark in known.marks)
+    shown = "<br>".join(f"`` {mark} ``" if "`" in mark else f"`{mark}`" for mark in marks)
+    return f"| {shown} | {known.cause} | {known.cure} |"
