@@ -1,4 +1,4 @@
-"""What the shim adds to `import torch, triton`: python dev.py python torch-newest benchmarks/import_torch.py [ROUNDS]"""
+"""The time of `import torch, triton`: python dev.py python torch-newest benchmarks/import_torch.py [ROUNDS]"""
 
 import statistics
 import sys

@@ -26,7 +26,7 @@ LOG = (NOISE + DAMAGE + NOISE + OFF_LOADED) * 3
 JUPYTER = (
     "\x1b[0;31mJSONDecodeError\x1b[0m                           Traceback (most recent call last)\n"
     "File \x1b[0;32m~\\.venv\\Lib\\site-packages\\triton\\runtime\\cache.py:89\x1b[0m, in \x1b[0;36mget_group\x1b[0m\n"
-    "\x1b[0;32m---> 89\x1b[0m     data = json.load(f)\n\n\x1b[0;31mJSONDecodeError\x1b[0m: Expecting value\n"
+    "\x1b[0;32m---> 89\x1b[0m     data = json.load(f)\n     90     raise OSError('0 active drivers')\n\n\x1b[0;31mJSONDecodeError\x1b[0m: Expecting value\n"
 )
 
 
@@ -44,6 +44,9 @@ SAVED = {
     "colours": each_line(lambda line: "\x1b[1;35m" + line.replace(" ", "\x1b[0m ")).encode(),
     "wrapped": each_line(lambda line: textwrap.fill(line, 60, break_long_words=False)).encode(),
     "Jupyter": (JUPYTER + OFF_LOADED).encode(),
+    "pytest": (
+        f"..\\site-packages\\triton\\runtime\\cache.py:89: in get_group\n    json.load(f)\nE   JSONDecodeError: Expecting\n{OFF_LOADED}"
+    ).encode(),
     "bytes that are no text": bytes(range(256)) * 9 + b"\n" + LOG.encode(),
 }
 

@@ -24,7 +24,6 @@ class Environment:
             installs.fake(self.site, name.replace("_", "-"), version, files={f"triton/{each}": "" for each in files})
         if card:
             self._monkeypatch.setattr(driver, "ask", lambda: driver.Driver(0, cuda, [driver.Card("GeForce", card)]))
-        return driver.ask()
 
 
 @pytest.fixture

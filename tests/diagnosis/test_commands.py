@@ -42,9 +42,9 @@ def test_torch_is_reinstalled_from_where_it_came_or_not_at_all(environment, torc
 
 
 def test_torchvision_and_torchaudio_follow_torch(environment):
-    gpu = environment.has("2.7.1", card=86, cuda=(12, 6), torchvision="0.22.1", torchaudio="2.7.1+cpu")
+    environment.has("2.7.1", card=86, cuda=(12, 6), torchvision="0.22.1", torchaudio="2.7.1+cpu")
     pins = "torch==2.7.1+cu126 torchvision==0.22.1+cu126 torchaudio==2.7.1+cu126"
-    assert lines(cures.torch_for_card(gpu)) == [f"-m pip install {pins} {INDEX}/cu126"]
+    assert lines(cures.torch_for_card()) == [f"-m pip install {pins} {INDEX}/cu126"]
 
 
 @before_3_14
@@ -60,25 +60,27 @@ def test_torchvision_and_torchaudio_follow_torch(environment):
     ],
 )
 def test_the_build_exists_has_the_card_and_runs_on_the_driver(environment, python, torch, card, cuda, expected):
-    assert expected in lines(cures.torch_for_card(environment.has(torch, card=card, cuda=cuda)))[0]
+    environment.has(torch, card=card, cuda=cuda)
+    assert expected in lines(cures.torch_for_card())[0]
 
 
 @pytest.mark.parametrize("torch", ["2.15.0+cu130", "2.16.0+cu130"])
 def test_a_torch_whose_triton_has_no_windows_wheel(environment, torch):
-    gpu = environment.has(torch, "3.9.0", "3.8.0.post29", card=89, torchaudio="2.11.0")
-    finding = triton_install.wrong_pair(gpu)
+    environment.has(torch, "3.9.0", "3.8.0.post29", card=89, torchaudio="2.11.0")
+    finding = triton_install.wrong_pair()
     assert "made for Triton 3.9, which has no Windows wheel" in finding.cure.advice
     assert lines(finding.cure)[0] == f"-m pip install torch==2.14.1+cu130 torchaudio==2.11.0+cu130 {INDEX}/cu130"
 
 
 def test_a_later_pair_is_read_from_torch(environment):
-    assert triton_install.wrong_pair(environment.has("2.20.0", "4.1.0", "4.1.0.post40")) is None
+    environment.has("2.20.0", "4.1.0", "4.1.0.post40")
+    assert (compatibility.triton_for_torch(), triton_install.wrong_pair()) == ((4, 1), None)
 
 
 @pytest.mark.parametrize("python", [(3, 13), (3, 14)], indirect=True)
 def test_a_turing_card_moves_everything_or_on_python_3_14_nothing(environment, python):
-    gpu = environment.has("2.11.0+cu128", "3.6.0", "3.6.0", card=75, torchvision="0.26.0", torchaudio="2.11.0")
-    cure = cures.triton_for_turing(gpu)
+    environment.has("2.11.0+cu128", "3.6.0", "3.6.0", card=75, torchvision="0.26.0", torchaudio="2.11.0")
+    cure = cures.triton_for_turing()
     if compatibility.sys.version_info == (3, 14):
         assert (lines(cure), "Python 3.13 or older" in cure.advice) == ([], True)
     else:
@@ -87,8 +89,8 @@ def test_a_turing_card_moves_everything_or_on_python_3_14_nothing(environment, p
 
 
 def test_intels_torch_keeps_intels_triton(environment):
-    gpu = environment.has("2.8.0+xpu", pytorch_triton_xpu="3.4.0")
-    assert lines(cures.fitting_triton(gpu))[-1].endswith(f"install torch==2.8.0+xpu {INDEX}/xpu")
+    environment.has("2.8.0+xpu", pytorch_triton_xpu="3.4.0")
+    assert lines(cures.fitting_triton())[-1].endswith(f"install torch==2.8.0+xpu {INDEX}/xpu")
     assert lines(cures.reinstall("pytorch-triton-xpu"))[0].endswith(f"pytorch-triton-xpu==3.4.0 {INDEX}/xpu")
 
 
@@ -145,3 +147,16 @@ def test_powershell_gets_a_line_of_its_own_only_where_it_differs(monkeypatch, wo
     command = shell.command(*words)
     both = ["Run in Command Prompt:", f"    {command}", "Or in PowerShell:", f"    {powershell}"]
     assert shell.instructions([command], io.StringIO()) == (both if powershell else ["Run:", f"    {command}"])
+
+
+def test_conda_removes_its_torch_before_pip_installs_another(environment):
+    installs.fake_torch(environment.site, "2.5.1", installer="conda")
+    environment.has(card=86)
+    remove, install = lines(cures.torch_for_card())
+    assert (remove.endswith("--force pytorch"), "torch==2.5.1+cu124" in install) == (True, True)
+
+
+def test_a_backend_that_a_plug_in_has_installed_is_no_stray(environment):
+    environment.has(triton="3.4.0")
+    installs.fake(environment.site, "plug-in", "1", files={"triton/backends/plug/compiler.py": ""})
+    assert triton_install.strays() is None

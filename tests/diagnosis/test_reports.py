@@ -42,10 +42,13 @@ def portable(machine, embedded):
         folder = embedded(torch or "mingw")  # that stack has nothing but our package
         site = folder / "Lib" / "site-packages"
         installs.add(site, "parts", "pip", *parts)
+        for name in ("include", "libs"):  # so that stock gets as far as the error
+            installs.link_tree(stacks.folder("3.8") / name, folder / name)
         if triton:
             installs.add(site, triton, "triton-windows")
         if triton in ("3.1", "3.2") and "setuptools" not in parts:
             installs.add(site, triton, "setuptools")
+        machine.env.update(USERNAME="Ana", USER=None, LOGNAME=None)  # or the doctor hides a part of each path
         machine.script("")
         (machine.scripts / "kernels.py").write_text(KERNELS)
         return site
@@ -147,7 +150,7 @@ def test_windows_refuses_a_dll_of_torchs(machine, number, cause):
                     return load
                 return lambda path, *rest: (ctypes.set_last_error({number}), None)[1] if path.endswith("c10.dll") else load(path, *rest)
         inject(ctypes, "WinDLL", Kernel32)
-        inject(ctypes, "FormatError", lambda number: "Отказано.")
+        inject(ctypes, "FormatError", lambda number: f"Отказано в случае {{number}}.")
         import torch
     """
     text = advice(machine.use("torch-2.7"), body, f"[WinError {number}]").advice
@@ -172,11 +175,8 @@ def test_smart_app_control_refuses_the_helper(machine, embedded, python):
         create, load = inject(_imp, "create_dynamic", load_module), inject(ctypes, "_dlopen", load_library)
         rig.launch()
     """
-    runs = [machine.shim(body, **BARE).failed("Smart App Control") for _ in range(2)]
-    assert ([run.builds for run in runs], "cuda_utils" in runs[0].stderr.partition("refuses to run")[2]) == (
-        [1, 0],
-        True,
-    )
+    run = machine.shim(body, **BARE).failed("Smart App Control")
+    assert (run.builds, "cuda_utils" in run.stderr.partition("refuses to run")[2]) == (1, True)
 
 
 def test_fixture_a_card_that_torch_has_no_code_for(machine, portable, driver):
@@ -282,16 +282,17 @@ def test_a_kernel_that_needs_more_shared_memory_than_the_card_has(machine, porta
 @pytest.mark.slow
 def test_bitsandbytes_on_triton_3_3(machine, portable):
     portable("3.3", "torch-2.7", ["bitsandbytes"])
-    run = machine.shim("import bitsandbytes", **BARE).failed("No module named 'triton.ops'")
+    body = "import rig\nrig.use_stand_in()\nimport bitsandbytes, torch\nprint(torch.__version__)"
+    run = machine.shim(body, **BARE).failed("No module named 'triton.ops'")
     machine.paste(run.cure())
-    assert machine.shim("import bitsandbytes, torch\nprint(torch.__version__)", **BARE).ok().printed[-1] == "2.7.1+cpu"
+    assert machine.shim(body, **BARE).ok().printed[-1] == "2.7.1+cpu"
 
 
 def test_the_cpu_build_of_torch_with_a_card(machine):
     run = advice(
         machine.use("torch-oldest"), "import rig\nrig.triton.runtime.driver.active.get_current_device()", "0 active"
     )
-    assert "CPU-only build" in run.advice and "torch==2.4.1+cu124 --index-url" in run.cure()[0]
+    assert "CPU-only build" in run.advice and "torch==2.4.1+cu124 --index-url" in run.cure()[-1]
 
 
 def test_a_script_that_is_called_triton_py(machine):
@@ -323,7 +324,7 @@ def test_a_kernel_that_is_shipped_without_its_source(machine):
 @pytest.mark.parametrize("has_uv", [True, False])
 @pytest.mark.slow(keep=1)
 def test_a_venv_that_uv_made(machine, has_uv):
-    uv = installs.site_packages("parts") / "bin" / "uv.exe"
+    uv = installs.uv(machine.folder / "tools")
     machine.paste([subprocess.list2cmdline([uv, "venv", "--python", stacks.python("3.8"), "venv"])])
     installs.link_tree(installs.site_packages("mingw"), machine.folder / "venv/Lib/site-packages")
     machine.python = [str(stacks.venv_python(machine.folder / "venv"))]

@@ -14,6 +14,34 @@ ENABLE = "triton_winfix enable"
 
 # The error's line, the file that raised it, what the machine has, and a part of the answer.
 CASES = [
+    ("ModuleNotFoundError: No module named 'triton'", "../../backends/triton.py", CPU, "triton-windows==3.3.*"),
+    (
+        "AssertionError: Torch not compiled with CUDA enabled",
+        "torch/cuda/__init__.py",
+        {"torch": "2.8.0+xpu"},
+        "Keep torch",
+    ),
+    ("AssertionError: Torch not compiled with CUDA enabled", "torch/cuda/__init__.py", CPU, "no NVIDIA card"),
+    (
+        "AttributeError: Cannot set attribute 'src' directly.",
+        "xformers/a.py",
+        OLD | {"torch": "2.6.0+cu126", "wants": "3.2.0", "xformers": "0.0.29.post3"},
+        "triton-windows==3.2.*",
+    ),
+    (
+        "RuntimeError: CUDA error: no kernel image is available",
+        "sageattention/core.py",
+        OLD | {"card": 86},
+        "came up in sageattention",
+    ),
+    ("OSError: could not get source code", "triton/runtime/jit.py", {}, "main.py is not there"),
+    ("AssertionError: pass_fds not supported on Windows.", None, {}, "COMPILE_THREADS"),
+    (
+        "ImportError: DLL load failed while importing cuda_utils: An Application Control policy has blocked this file.",
+        "triton/runtime/build.py",
+        {},
+        "Smart App Control",
+    ),
     ("ModuleNotFoundError: No module named 'triton'", "app/main.py", CPU, "triton-windows==3.3.*"),
     (
         "torch._inductor.exc.TritonMissing: Cannot find a working triton installation. Either",
@@ -238,6 +266,10 @@ def test_every_entry_has_a_case():
         ("AttributeError: module 'pkgutil' has no attribute 'ImpImporter'", "clip/clip.py"),
         ("ImportError: cannot import name 'misspelt' from 'triton.language' (x)", "app/main.py"),
         ("RuntimeError: PassManager::run failed", "triton/backends/nvidia/compiler.py"),
+        ("ModuleNotFoundError: No module named 'models'", "torch/serialization.py"),
+        ("CUDARuntimeError: cudaErrorIllegalAddress: an illegal memory access was encountered", "cupy/a.py"),
+        ("LinkerError: [222]\nptxas application ptx input, line 9; fatal : Unsupported .version 8.4", "numba/a.py"),
+        ("CompileError: failed\nfatal error C1083: Cannot open include file: 'omp.h'", "pip/build.py"),
         ("RuntimeError: mat1 and mat2 shapes cannot be multiplied", "torch/nn/modules/linear.py"),
     ],
 )
@@ -250,6 +282,22 @@ def test_a_line_of_source_and_the_frames_of_an_earlier_error_count_for_nothing(e
     source = traceback("KeyError: 1", "app/main.py").replace("f()", 'if "0 active drivers" in text:')
     later = traceback("KeyError: 1", "triton/runtime/cache.py") + "PermissionError: [WinError 32] output.png\n"
     assert (answers(source), answers(later)) == ([], [])
+
+
+def test_comfyui_prints_an_error_twice_and_after_anothers_traceback(environment):
+    line = "OutOfResources: out of resource: shared memory, Required: 131072, Hardware limit: 65536."
+    header = f"!!! Exception during processing !!! {line}\n"
+    (answer,) = answers(traceback("KeyError: 1", "manager/a.py") + header + traceback(line, "sageattention/core.py"))
+    assert "A kernel of sageattention" in answer
+
+
+def test_an_environment_that_is_called_torch(environment):
+    def log(line, raised_in):
+        text = traceback(line, raised_in).replace("python_embeded", "envs\\torch")
+        return text.replace('"importlib', '"C:\\envs\\torch\\Lib\\importlib')
+
+    assert answers(log("OSError: [WinError 1455] The paging file is too small", "pandas/io.py")) == []
+    assert "damaged" in answers(log("JSONDecodeError: Expecting value", "triton/runtime/cache.py"))[0]
 
 
 def test_a_log_of_a_fault_that_this_python_does_not_have_gets_no_command(environment):

@@ -5,6 +5,7 @@ import types
 import pytest
 
 from triton_winfix import doctor
+from triton_winfix.diagnosis import driver
 from triton_winfix.doctor import activation, caches, gpu, imports, machine, record, redact, security, variables
 
 
@@ -23,13 +24,20 @@ def test_a_probe_that_hangs_is_ended_and_the_step_that_hung_is_blamed(tmp_path, 
     assert (list(probe.facts), probe.failures["launch"].has_hung) == (["import"], True)
 
 
-def with_cards(*capabilities, cuda=(13, 0), **probes):
-    known, cards = machine.Machine("cuda"), [["card", each] for each in capabilities]
-    known._probes = {"driver": machine.Probe({"driver": [0, cuda, cards]}), "triton": machine.Probe(), **probes}
-    return known
+@pytest.fixture
+def with_cards(monkeypatch):
+    def make(*capabilities, cuda=(13, 0), **probes):
+        monkeypatch.setattr(
+            driver, "ask", lambda: driver.Driver(0, cuda, [driver.Card("card", each) for each in capabilities])
+        )
+        known = machine.Machine("cuda")
+        known._probes = {"triton": machine.Probe(), **probes}
+        return known
+
+    return make
 
 
-def test_a_patch_that_stands_down_never_sends_the_user_to_an_index():
+def test_a_patch_that_stands_down_never_sends_the_user_to_an_index(with_cards):
     facts = {"import": {"version": "4.0", "stood_down": {"ptxas": "gone"}}}
     checks = {check.id: check for check in imports.check(with_cards(triton=machine.Probe(facts)))}
     assert (checks["patches"].status, checks["patches"].cure.commands) == ("warn", ())
@@ -42,7 +50,7 @@ def test_fixture_smart_app_control(monkeypatch, state, status):
     assert [check.status for check in security.check(None)] == [status]
 
 
-def test_a_second_card_or_a_hidden_one_is_no_failure(monkeypatch):
+def test_a_second_card_or_a_hidden_one_is_no_failure(monkeypatch, with_cards):
     def statuses(*capabilities):
         return [check.status for check in gpu.check(with_cards(*capabilities))]
 
@@ -90,18 +98,18 @@ def test_a_redacted_path_is_the_same_path_to_the_shell(tmp_path, monkeypatch):
         (86, (3, 8), "ok", "sm_86"),
     ],
 )
-def test_the_card_against_the_triton_version(monkeypatch, sm, triton, status, text):
+def test_the_card_against_the_triton_version(monkeypatch, with_cards, sm, triton, status, text):
     monkeypatch.setattr(gpu.installed, "triton_release", lambda: triton)
-    driver = with_cards(sm).driver()
-    check = gpu.capability(driver.card, driver)
+    with_cards(sm)
+    check = gpu.capability(driver.ask().card)
     assert (check.status, text in check.summary) == (status, True)
     if text == "3.2 or older":
-        assert gpu.capability(driver.card, driver, has_launch_failed=True).status == "fail"
+        assert gpu.capability(driver.ask().card, has_launch_failed=True).status == "fail"
 
 
-@pytest.mark.parametrize(("driver", "status"), [([11, 8], "fail"), ([12, 0], "ok")])
-def test_the_driver_against_the_cuda_version(driver, status):
-    known = with_cards(86, cuda=driver, triton=machine.Probe({"compile": {"ptxas": ["ptxas", "12.8"]}}))
+@pytest.mark.parametrize(("cuda", "status"), [((11, 8), "fail"), ((12, 0), "ok")])
+def test_the_driver_against_the_cuda_version(with_cards, cuda, status):
+    known = with_cards(86, cuda=cuda, triton=machine.Probe({"compile": {"ptxas": ["ptxas", "12.8"]}}))
     assert next(gpu.check(known)).status == status
 
 

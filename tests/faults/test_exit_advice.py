@@ -52,3 +52,13 @@ def test_an_error_that_the_program_outlived_gets_none(machine, body):
 def test_an_error_at_the_prompt_gets_none(machine):
     run = machine.finish(machine.spawn("-i"), typed=f"{PRELUDE}\n{FAULT}\n".encode()).ok()
     assert ("illegal" in run.stderr, ADVICE in run.stderr) == (True, False)
+
+
+def test_it_runs_no_file_of_the_users(machine):
+    machine.script("")
+    (machine.scripts / "csv.py").write_text("print('it ran')")
+    run = machine.shim(
+        "import importlib\nraise RuntimeError('Triton: Cannot find a working triton installation')",
+        prelude="import triton_winfix",
+    )
+    assert run.failed().printed == []

@@ -3,6 +3,7 @@
 import asyncio
 import io
 import os
+import re
 import shutil
 import subprocess
 import sys
@@ -31,16 +32,25 @@ def prepare(names):
         wine.prepare()
     _unpack_release()
     wheel = build_wheel()
-    for name in names:
+    for name in sorted(names, key=lambda name: name != "linux"):  # it compiles the others' bytecode
         stack, marker = stacks.STACKS[name], stacks.folder(name) / "recipe.txt"
-        if not marker.exists() or marker.read_text() != repr(stack):
+        if not marker.exists() or marker.read_text() != recipe(stack):
             print(f"Building the stack {name}", flush=True)
             shutil.rmtree(stacks.folder(name), ignore_errors=True)
             _install_python(stack, stacks.folder(name))
             _install_packages(name, wheel, *stack.packages)
             _install_packages(name, "--no-deps", wheel, *stack.without_dependencies)
-            marker.write_text(repr(stack))
+            if stack.windows:
+                _add_bytecode(name)
+            marker.write_text(recipe(stack))
         _install_packages(name, "--no-deps", "--reinstall", wheel)
+
+
+def recipe(stack):
+    dependencies = re.search(
+        r"^dependencies = \[.*?\]", (PROJECT / "pyproject.toml").read_text(), re.DOTALL | re.MULTILINE
+    )
+    return f"{stack!r}\n{dependencies[0]}"
 
 
 def run_python(name, arguments):
@@ -77,23 +87,27 @@ def _install_python(stack, folder):
         await rattler.install(records, folder, platform=platform, show_progress=False)
 
     asyncio.run(install())
-    if stack.windows:
-        _zip_standard_library(folder)
     if stack.windows and not stacks.WINDOWS:
         wine.adapt_python(folder)
 
 
-def _zip_standard_library(folder):
-    """For the embedded layout. Under this name the stack's own Python does not use it."""
-    with zipfile.ZipFile(folder / "stdlib.zip", "w") as archive:
-        for path in (folder / "Lib").rglob("*.py"):
-            if (name := path.relative_to(folder / "Lib")).parts[0] not in (
-                "site-packages",
-                "test",
-                "idlelib",
-                "tkinter",
-            ):
-                archive.write(path, name)
+def _add_bytecode(name):
+    """Zips the standard library, for the embedded layout. Wine would take seconds to compile it in every process."""
+    folder, python = stacks.folder(name), stacks.python(name if stacks.WINDOWS else "linux")
+    library = folder / "Lib"
+    skipped = ("site-packages", "test", "idlelib", "tkinter")
+    sources = [path for path in library.rglob("*.py") if path.relative_to(library).parts[0] not in skipped]
+    packages = [
+        path for package in ("triton", "pip", "setuptools") for path in library.glob(f"site-packages/{package}/**/*.py")
+    ]
+    if stacks.WINDOWS or stacks.STACKS[name].python == stacks.STACKS["linux"].python:
+        listing = "\n".join(map(str, sources + packages)).encode()
+        subprocess.run([python, "-m", "compileall", "-qq", "-i", "-"], input=listing, capture_output=True)
+    with zipfile.ZipFile(folder / "stdlib.zip", "w") as archive:  # under this name, the stack's Python ignores it
+        for path in sources:
+            compiled = next(path.parent.glob(f"__pycache__/{path.stem}.cpython-3??.pyc"), None)
+            relative = path.relative_to(library)
+            archive.write(compiled or path, relative.with_suffix(".pyc") if compiled else relative)
 
 
 def _install_packages(name, *requirements):

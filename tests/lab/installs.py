@@ -9,8 +9,10 @@ import shutil
 import subprocess
 import time
 from importlib import metadata
+from importlib.util import cache_from_source
 
 from . import stacks
+from .machine import compile_c
 
 # Thousands of files that no test imports.
 _UNUSED = ("_pytest", "pygments", "hypothesis", "execnet", "xdist", "bin", "tests")
@@ -69,13 +71,27 @@ def add(site, stack, *names):
     """Install in `site` these distributions of a stack's, over whatever is there."""
     for name in names:
         (distribution,) = metadata.distributions(name=name, path=[str(site_packages(stack))])
-        for row in csv.reader(distribution.read_text("RECORD").splitlines()):
-            source, target = site_packages(stack) / row[0], site / row[0]
+        paths = [row[0] for row in csv.reader(distribution.read_text("RECORD").splitlines())]
+        for path in (*paths, *(cache_from_source(path) for path in paths if path.endswith(".py"))):
+            source, target = site_packages(stack) / path, site / path
             if source.is_file():
                 target.parent.mkdir(parents=True, exist_ok=True)
                 remove(target)
                 # Installers rewrite these in place.
-                (shutil.copyfile if ".dist-info" in row[0] else _link)(source, target)
+                (shutil.copyfile if ".dist-info" in path else _link)(source, target)
+
+
+def uv(folder):
+    """Puts Windows' uv.exe in `folder`. Wine 8 lacks the DLL from which Rust takes its random numbers."""
+    folder.mkdir(parents=True, exist_ok=True)
+    _link(site_packages("parts") / "bin" / "uv.exe", folder / "uv.exe")
+    if not os.path.exists(os.path.expandvars(r"%SYSTEMROOT%\system32\bcryptprimitives.dll")):
+        source = """#include <windows.h>
+            __declspec(dllexport) int ProcessPrng(void *data, size_t size) {
+              return ((char (*)(void *, long))GetProcAddress(LoadLibraryA("advapi32"), "SystemFunction036"))(data, size);
+            }"""
+        compile_c(source, folder / "bcryptprimitives.dll", "-shared")
+    return folder / "uv.exe"
 
 
 def fake(site, name, version, *requires, files=(), installer="pip"):

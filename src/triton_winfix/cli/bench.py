@@ -29,9 +29,9 @@ def run(arguments: argparse.Namespace) -> int:
     from ..bench import measure
 
     if not importlib.util.find_spec("triton"):
-        from ..diagnosis import cures, driver
+        from ..diagnosis import cures
 
-        cure = cures.fitting_triton(driver.ask())
+        cure = cures.fitting_triton()
         return _cannot_run(arguments, "\n".join(("Triton is not installed.", *cure.lines())))
     try:
         with output.progress(2 * arguments.rounds + 3) as step:

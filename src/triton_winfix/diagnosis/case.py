@@ -2,12 +2,16 @@
 
 from __future__ import annotations
 
+import re
 import sys
 from dataclasses import dataclass
 
 # An error that these raise is their caller's.
 _PLUMBING = {"triton_winfix", "wrapt", "setuptools", "pkg_resources", "_distutils_hack"}
-_HOLDS_PACKAGES = ("site-packages", "dist-packages", "custom_nodes")
+_INSTALLED = re.compile(r".*/(?:site-packages|dist-packages|custom_nodes)/(.*)", re.IGNORECASE)
+_ELSEWHERE = re.compile(r"(?:.*/)?((?:triton|torch|triton_winfix)/.*)")  # frozen, editable, or after --target
+# An embedded Python's frames have relative paths.
+_STANDARD = re.compile(r"(?:^|/[Ll]ib/|/python3[\d.]+(?:\.zip)?/)(\w+)(?:/[\w/]+)?\.py$")
 
 
 @dataclass(frozen=True)
@@ -20,8 +24,7 @@ class Case:
     def is_raised_in(self, *places: str) -> bool:
         """`places` begin with a package's name, as in "triton/runtime/". Without frames, the line must name one."""
         frames = self._own_frames()
-        where = _slashes(frames[-1] if frames else self.line)
-        return any(f"/{place}" in f"/{where}" for place in places)
+        return _in_package(frames[-1] if frames else self.line).startswith(places)
 
     def caller(self) -> str | None:
         """The innermost file that is neither Triton's nor torch's."""
@@ -38,20 +41,25 @@ class Case:
 
 def package_of(path: str) -> str | None:
     """The installed package, or the custom node of ComfyUI, that holds this file."""
-    parts = _slashes(path).split("/")
-    for index in reversed(range(len(parts) - 1)):
-        if parts[index].lower() in _HOLDS_PACKAGES:
-            return parts[index + 1].removesuffix(".py")
-    return next((part for part in parts[:-1] if part in ("triton", "torch", "triton_winfix")), None)
+    return _in_package(path).partition("/")[0].removesuffix(".py") or None
+
+
+def _in_package(path: str) -> str:
+    """The end of `path` from its package's name on, as in torch/lib/c10.dll. Empty for a file of no package."""
+    found = _INSTALLED.match(_slashes(path)) or _ELSEWHERE.match(_slashes(path))
+    return found[1] if found and not _is_standard(path) else ""
 
 
 def _is_plumbing(path: str) -> bool:
+    return package_of(path) in _PLUMBING or _is_standard(path)
+
+
+def _is_standard(path: str) -> bool:
     """The log may be another Python's, so the standard library is known by its names."""
-    package = package_of(path)
-    if package:
-        return package in _PLUMBING
-    last_names = _slashes(path).removesuffix(".py").split("/")[-2:]
-    return path.startswith("<frozen") or not sys.stdlib_module_names.isdisjoint(last_names)
+    found = _STANDARD.search(_slashes(path))
+    return path.startswith("<frozen") or bool(
+        found and found[1] in sys.stdlib_module_names and not _INSTALLED.match(_slashes(path))
+    )
 
 
 def _slashes(path: str) -> str:

@@ -6,9 +6,8 @@ import re
 
 from .. import settings
 from ..shell import open_page
-from . import compatibility, installed, installer
+from . import compatibility, driver, installed, installer
 from .compatibility import NEWEST_WINDOWS_TRITON, OLDEST_WINDOWS_TRITON, TorchRelease
-from .driver import Driver
 from .finding import Cure
 from .installed import Release, Torch
 from .installer import Commands
@@ -19,22 +18,23 @@ _PYTORCH = Cure(
 )
 
 
-def fitting_triton(driver: Driver) -> Cure:
+def fitting_triton() -> Cure:
     """The Triton for the installed torch, or without one for the card, in the place of any other."""
-    torch = installed.torch()
-    if torch and (torch.xpu or (torch.hip and not settings.WINDOWS)):
-        # Their Triton is another distribution, which their torch requires.
+    torch, card, wanted = installed.torch(), driver.ask().card, compatibility.triton_for_torch()
+    if torch and torch.brings_its_triton:
         replaced = tuple(installed.tritons())
         return Cure(commands=installer.install(f"torch=={torch.version}", index=_index(torch), replacing=replaced))
-    wanted = compatibility.triton_for_torch()
-    if not torch and driver.card and driver.card.capability < compatibility.AMPERE:
-        return triton_for_turing(driver)
     if torch and wanted and settings.WINDOWS and not OLDEST_WINDOWS_TRITON <= wanted <= NEWEST_WINDOWS_TRITON:
-        return _newest_pair(torch, wanted, driver)
+        return _newest_pair(torch, wanted)
+    if card and card.capability < compatibility.OLDEST_CARD:
+        advice = f"This lets programs import Triton, but no Triton can run a kernel on the {card}."
+        return Cure(advice, _install_triton(wanted))
+    if card and card.capability < compatibility.AMPERE and not torch:
+        return triton_for_turing()
     return Cure(commands=_install_triton(wanted))
 
 
-def _newest_pair(torch: Torch, wanted: Release, driver: Driver) -> Cure:
+def _newest_pair(torch: Torch, wanted: Release) -> Cure:
     advice = f"torch {torch.version} is made for Triton {dotted(wanted)}, which has no Windows wheel"
     if wanted > NEWEST_WINDOWS_TRITON:
         advice += f" that we know of. If triton-windows {dotted(wanted)} has come out since, install that"
@@ -43,61 +43,64 @@ def _newest_pair(torch: Torch, wanted: Release, driver: Driver) -> Cure:
         return Cure(f"{advice}.")
     newest = pairs[-1]
     pair = f"The newest pair for Windows is torch {newest.version} with Triton {dotted(newest.triton)}."
-    return _move_to(newest, driver).after(f"{advice}. {pair}")
+    return _move_to(newest).after(f"{advice}. {pair}")
 
 
-def triton_for_turing(driver: Driver) -> Cure:
-    last = compatibility.LAST_TRITON_FOR_TURING
+def triton_for_turing() -> Cure:
+    last, wanted = compatibility.LAST_TRITON_FOR_TURING, compatibility.triton_for_torch()
     pairs = [each for each in compatibility.torches_for_this_python() if each.triton == last]
     if not pairs:
         return Cure(f"Triton {dotted(last)} has no wheel for Python {installed.PYTHON}. It needs Python 3.13 or older.")
-    if installed.torch() and (compatibility.triton_for_torch() or (99, 0)) > last:
-        return _move_to(pairs[-1], driver).after(f"Triton {dotted(last)} goes with torch {pairs[-1].version}.")
-    return Cure(commands=_install_triton(compatibility.triton_for_torch() or last))
+    if not installed.torch() or (wanted and wanted <= last):
+        return Cure(commands=_install_triton(wanted or last))
+    return _move_to(pairs[-1]).after(f"Triton {dotted(last)} goes with torch {pairs[-1].version}.")
 
 
-def triton_for_blackwell(driver: Driver) -> Cure:
-    first = compatibility.FIRST_TRITON_FOR_BLACKWELL
-    if installed.torch() and (compatibility.triton_for_torch() or (0, 0)) < first:
-        return _move_to(next(each for each in compatibility.torches_for_this_python() if each.triton >= first), driver)
-    return fitting_triton(driver)
+def triton_for_blackwell() -> Cure:
+    first, wanted = compatibility.FIRST_TRITON_FOR_BLACKWELL, compatibility.triton_for_torch()
+    if wanted and wanted < first:
+        return _move_to(next(each for each in compatibility.torches_for_this_python() if each.triton >= first))
+    return fitting_triton()
 
 
-def torch_for_card(driver: Driver) -> Cure:
+def torch_for_card() -> Cure:
     """A CUDA build that has code for the card, and that the driver runs. torch's version stays if it can."""
-    torch = installed.torch()
-    release = installed.release(torch.version) if torch else None
-    if not (torch and driver.card and release in compatibility.TORCHES) or installed.parse(torch.version).is_prerelease:
+    gpu, version = driver.ask(), installed.parse(installed.version("torch") or "0")
+    release = version.major, version.minor
+    if not gpu.card or release not in compatibility.TORCHES or version.is_prerelease:
         return _PYTORCH
-    own = compatibility.TORCHES[release]._replace(version=installed.parse(torch.version).base_version)
+    own = compatibility.TORCHES[release]._replace(version=version.base_version)
     later = [each for each in compatibility.torches_for_this_python() if installed.release(each.version) > release]
     for candidate in (own, *later):
-        if compatibility.best_build(candidate, driver.card.capability, driver.cuda):
-            return _move_to(candidate, driver)
+        if compatibility.best_build(candidate, gpu.card.capability, gpu.cuda):
+            return _move_to(candidate)
     return NEW_DRIVER
 
 
-def _move_to(target: TorchRelease, driver: Driver) -> Cure:
+def _move_to(target: TorchRelease) -> Cure:
     """torch, the packages that work with only one build of it, and its Triton."""
-    torch = installed.torch()
-    build = None
-    if driver.card:
-        build = compatibility.best_build(target, driver.card.capability, driver.cuda)
-        if not build:
-            return _PYTORCH
-    elif torch and torch.cuda:
-        if torch.build not in target.builds:
-            return _PYTORCH
-        build = torch.build
-    tag = f"+{build}" if build else ""
+    tag = _tag_for(target)
+    if tag is None:
+        return _PYTORCH
     pins = [f"torch=={target.version}{tag}"]
     for name in filter(installed.version, ("torchvision", "torchaudio")):
         pins.append(f"{name}=={compatibility.companion(name, target.version)}{tag}")
     commands = installer.install(*pins, index=_index(Torch(target.version + tag)))
-    stays = torch and installed.release(torch.version) == installed.release(target.version)
-    if not stays:
+    if installed.release(installed.version("torch") or "0") != installed.release(target.version):
         commands += _install_triton(target.triton)
-    return Cure(commands=tuple(dict.fromkeys(commands)))
+    advice = "Then run the doctor: packages such as xformers and SageAttention are built for one torch."
+    return Cure(advice, tuple(dict.fromkeys(commands)))
+
+
+def _tag_for(target: TorchRelease) -> str | None:
+    """The end of its version, such as +cu128. Empty for PyPI's build, and None if we know of none that serves."""
+    torch, gpu = installed.torch(), driver.ask()
+    if gpu.card:
+        build = compatibility.best_build(target, gpu.card.capability, gpu.cuda)
+        return f"+{build}" if build else None
+    if torch and torch.cuda:
+        return f"+{torch.build}" if torch.build in target.builds else None
+    return ""
 
 
 def _install_triton(wanted: Release | None) -> Commands:
@@ -121,23 +124,22 @@ def reinstall(name: str) -> Cure:
 
 
 def companion(name: str) -> Commands:
-    """The release of torchvision, torchaudio or xformers for the installed torch, if we know it."""
+    """The release of torchvision, torchaudio or xformers for the installed torch, if we know where to get it."""
     torch = installed.torch()
     version = compatibility.companion(name, torch.version) if torch else None
-    if not (torch and version) or (torch.build and not _index(torch)) or installed.installer_of("torch") == "conda":
+    if not (torch and version) or installed.installer_of("torch") == "conda":
         return ()
-    index = _index(torch) if torch.cuda or name != "xformers" else None
-    if not index and version == installed.version(name):
+    if torch.cuda and _index(torch):  # the same version may be installed, built for another CUDA
+        return installer.reinstall(f"{name}=={version}", _index(torch))
+    if torch.hip or torch.xpu or version == installed.version(name):
         return ()
-    return installer.reinstall(f"{name}=={version}", index)
+    return installer.reinstall(f"{name}=={version}")
 
 
 def _index(torch: Torch) -> str | None:
     """PyTorch's index for this build. Its ROCm builds are for Linux: those for Windows come from AMD."""
-    is_pytorchs = re.fullmatch(r"cpu|xpu|cu\d+", torch.build) or (
-        torch.build.startswith("rocm") and not settings.WINDOWS
-    )
-    if not is_pytorchs:
+    builds = r"cpu|xpu|cu\d+" if settings.WINDOWS else r"cpu|xpu|cu\d+|rocm[\d.]+"
+    if not re.fullmatch(builds, torch.build):
         return None
     nightly = "nightly/" if installed.parse(torch.version).is_devrelease else ""
     return f"https://download.pytorch.org/whl/{nightly}{torch.build}"

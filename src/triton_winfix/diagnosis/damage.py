@@ -41,14 +41,14 @@ def record_of(name: str) -> list[Recorded]:
     return [Recorded(*row) for row in csv.reader((text or "").splitlines()) if len(row) == 3]
 
 
-def compare(name: str) -> Comparison:
-    """Of torch, which has gigabytes, only the sizes are compared."""
+def compare(name: str, *, sizes_only: bool = False) -> Comparison:
+    """Of torch, which has gigabytes, only the sizes are ever compared."""
     found, count, differences = installed.distribution(name), 0, {}
     for file in record_of(name):
         if found and file.digest and file.size and file.path.startswith(_CHECKED):
             count += 1
             path = os.path.normpath(str(found.locate_file(file.path)))
-            how = _difference(path, int(file.size), file.digest if name != "torch" else None)
+            how = _difference(path, int(file.size), None if sizes_only or name == "torch" else file.digest)
             if how and (found.version, file.path) not in _WRONG_IN_RECORD:
                 differences[path] = how
     return Comparison(count, differences)
@@ -61,12 +61,12 @@ def finding(name: str, differences: dict[str, str]) -> Finding:
     )
 
 
-def in_package(package: str) -> Finding | None:
+def in_package(package: str, *, sizes_only: bool = False) -> Finding | None:
     """`package` is "triton" or "torch"."""
     names = list(installed.tritons()) if package == "triton" else [package]
     if len(names) != 1:  # two Tritons differ from their records by their nature
         return None
-    comparison = compare(names[0])
+    comparison = compare(names[0], sizes_only=sizes_only)
     return None if comparison.is_only_edited else finding(names[0], comparison.differences)
 
 

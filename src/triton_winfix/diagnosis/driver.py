@@ -4,12 +4,16 @@ from __future__ import annotations
 
 import ctypes
 import functools
+import json
 import sys
-from typing import Any, NamedTuple
+import threading
+from typing import NamedTuple
 
-from ..logs import could_not
+from ..logs import attempting
+from ..toolchain import programs, proof
+from . import driver_query
 
-_MAJOR, _MINOR = 75, 76  # CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_*
+_lock = threading.Lock()
 
 
 class Card(NamedTuple):
@@ -34,25 +38,27 @@ class Driver(NamedTuple):
 NONE = Driver(-1, (0, 0), [])
 
 
-@functools.cache
 def ask() -> Driver:
-    """This loads the driver into the process. It gives `NONE` if there is none."""
-    try:
-        cuda = ctypes.CDLL("nvcuda.dll" if sys.platform == "win32" else "libcuda.so.1")
-    except OSError as error:
-        could_not("load NVIDIA's driver", error)
-        return NONE
-    status, cards = cuda.cuInit(0), []
-    for index in range(0 if status else _number(cuda.cuDeviceGetCount)):
-        device, name = _number(cuda.cuDeviceGet, index), ctypes.create_string_buffer(256)
-        cuda.cuDeviceGetName(name, len(name), device)
-        major, minor = (_number(cuda.cuDeviceGetAttribute, attribute, device) for attribute in (_MAJOR, _MINOR))
-        cards.append(Card(name.value.decode(errors="replace"), major * 10 + minor))
-    version = _number(cuda.cuDriverGetVersion)
-    return Driver(status, (version // 1000, version % 1000 // 10), cards)
+    """`NONE` if no driver answers."""
+    with _lock:
+        return _ask()
 
 
-def _number(function: Any, *arguments: int) -> int:
-    value = ctypes.c_int()
-    function(ctypes.byref(value), *arguments)
-    return value.value
+@functools.cache
+def _ask() -> Driver:
+    with attempting("ask NVIDIA's driver", OSError, ValueError, IndexError):
+        # cuInit fixes which cards a process sees, and the program may not have chosen yet.
+        if _is_in_use() or not programs.can_start_python():
+            status, version, cards = driver_query.query()
+        else:
+            output = programs.run([sys.executable, "-I", "-S", driver_query.__file__], timeout=60).output
+            status, version, cards = json.loads(output.splitlines()[-1])
+        return Driver(status, (version // 1000, version % 1000 // 10), [Card(*card) for card in cards])
+    return NONE
+
+
+def _is_in_use() -> bool:
+    """Whether this process has called cuInit."""
+    with attempting("load NVIDIA's driver", OSError), proof.no_dialog():
+        return bool(ctypes.CDLL(driver_query.LIBRARY).cuDeviceGetCount(ctypes.byref(ctypes.c_int())) == 0)
+    return False

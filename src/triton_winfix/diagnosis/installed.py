@@ -19,6 +19,7 @@ from typing import NamedTuple
 from packaging.requirements import InvalidRequirement, Requirement
 from packaging.version import InvalidVersion, Version
 
+from .. import settings
 from ..logs import attempting
 
 Release = tuple[int, int]
@@ -48,6 +49,11 @@ class Torch(NamedTuple):
     def build(self) -> str:
         """The tag of PyTorch's index, such as cu126. Wheels from PyPI and conda have none."""
         return self.version.partition("+")[2]
+
+    @property
+    def brings_its_triton(self) -> bool:
+        """Intel's torch, and AMD's off Windows, require a Triton of their own."""
+        return bool(self.xpu or (self.hip and not settings.WINDOWS))
 
     @property
     def is_for_cpu(self) -> bool:

@@ -13,12 +13,16 @@ from . import installed
 
 Commands = tuple[Command, ...]
 
+_CONDA_NAMES = {"torch": "pytorch"}
 _GET_PIP = "https://pip.pypa.io/en/stable/installation/"
 
 
 def install(*requirements: str, index: str | None = None, replacing: tuple[str, ...] = ()) -> Commands:
     """`replacing` are the distributions to uninstall first."""
-    return _commands(requirements, index, replacing=replacing)
+    names = [Requirement(each).name for each in requirements]
+    condas = [_CONDA_NAMES.get(name, name) for name in names if installed.installer_of(name) == "conda"]
+    first = (_conda("remove", "--force", *condas),) if condas else ()  # pip would write over conda's files
+    return (*first, *_commands(requirements, index, replacing=replacing))
 
 
 def reinstall(requirement: str, index: str | None = None) -> Commands:

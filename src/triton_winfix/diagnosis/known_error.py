@@ -10,7 +10,7 @@ from ..shell import our_command
 from .case import Case, package_of
 from .finding import Cure, Finding
 
-_NOT_HERE = "This Python does not show that fault now. The log may be older, or it may come from another Python."
+_NOT_HERE = "We could not confirm this here. The log may be older, or it may come from another Python."
 
 
 @dataclass(frozen=True, eq=False)
@@ -20,7 +20,8 @@ class KnownError:
     cure: str
     # Where the error must have been raised, for marks that other programs print too.
     raised_in: tuple[str, ...] = ()
-    # Gives the cause and the cure for this machine, or None if the machine does not have the fault.
+    is_distinctive: bool = False  # with no traceback to say where it was raised, the mark is enough
+    # Gives the cause and the cure for this machine, or None if it cannot find the fault here.
     work_out: Callable[[Case], Finding | None] | None = None
     needs_proof: bool = False  # the marks have other causes too, so only `work_out` can tell
     repaired_by: str | None = None  # the patch that prevents the error

@@ -9,22 +9,22 @@ import sys
 import traceback
 from collections import Counter
 from collections.abc import Iterable, Iterator
+from dataclasses import replace
 from typing import NamedTuple, TypeVar
 
 from ..logs import attempting
+from . import tracebacks
 from .case import Case
 from .finding import Finding, attached_to
 from .known_error import KnownError
 from .table import KNOWN_ERRORS
+from .tracebacks import AFTER, BEFORE, HEADER
 
 E = TypeVar("E", bound=BaseException)
 
-_BEFORE, _AFTER = 2**15, 2**11  # how far from its mark an error's traceback, and its own text, can reach
 _MOST_CASES = 20  # of one known error, each of which may read the installed files
+_MOST_REMEMBERED = 1000
 _COLOUR = re.compile(r"\x1b\[[0-9;?]*[A-Za-z]")
-_FRAME = re.compile(r'File\s+(?:"([^"]{1,400})",\s+line\s+\d|([^"\n]{1,400}?\.py):\d)')  # Python's, and IPython's
-_ERROR_LINE = re.compile(r"(?:Error|Exception|Warning|Missing|Resources|Failed)\s*:")
-_TRACEBACK = "Traceback (most"
 
 
 class Recognised(NamedTuple):
@@ -34,20 +34,32 @@ class Recognised(NamedTuple):
 
 def in_text(pieces: Iterable[str], *, is_live: bool = False) -> list[Recognised]:
     """Each distinct known error once, in the order of the text. Memory does not grow with the text."""
-    seen: set[object] = set()
-    counts: Counter[KnownError] = Counter()
-    found: dict[Finding, str] = {}
-    for known, case in _cases(pieces, is_live):
-        key = known, case.details, case.caller() if known.work_out else None
-        if key in seen or counts[known] == _MOST_CASES:
-            continue
-        seen.add(key)
-        counts[known] += 1
+    found: dict[Finding, tuple[KnownError, str]] = {}
+    for known, case in _distinct(_cases(pieces, is_live)):
         with attempting(f"explain {case.line}", Exception):
             finding = known.finding(case)
             if finding:
-                found.setdefault(finding, case.line)
-    return [Recognised(line, finding) for finding, line in found.items()]
+                found.setdefault(finding, (known, case.line))
+    # A line that Windows' number or this machine explains has none of the causes that we repair.
+    explained = {line for known, line in found.values() if not known.repaired_by}
+    return [
+        Recognised(line, finding)
+        for finding, (known, line) in found.items()
+        if not (known.repaired_by and line in explained)
+    ]
+
+
+def _distinct(cases: Iterable[tuple[KnownError, Case]]) -> list[tuple[KnownError, Case]]:
+    kept: dict[object, tuple[KnownError, Case]] = {}
+    counts: Counter[KnownError] = Counter()
+    for known, case in cases:
+        key = known, case.details, case.caller(), bool(case.frames)
+        if key not in kept and counts[known] < _MOST_CASES:
+            kept[key] = known, case
+            counts[known] += 1
+    # ComfyUI prints an error's text by itself, and then again with its traceback.
+    traced = {(known, case.details) for known, case in kept.values() if case.frames}
+    return [(known, case) for known, case in kept.values() if case.frames or (known, case.details) not in traced]
 
 
 def for_error(error: BaseException) -> list[Finding]:
@@ -69,11 +81,15 @@ def with_findings(error: E) -> E:
 
 def chain_of(error: BaseException) -> list[BaseException]:
     """The errors that Python prints for `error`, the last first."""
-    chain = [error]
-    for each in chain:
-        earlier = each.__cause__ if each.__suppress_context__ else each.__context__
-        members = getattr(each, "exceptions", ()) if "BaseExceptionGroup" in repr(type(each).__mro__) else ()
-        chain += [other for other in (earlier, *members) if other is not None and id(other) not in map(id, chain)]
+    chain: list[BaseException] = []
+    waiting: list[BaseException | None] = [error]
+    while waiting:
+        current = waiting.pop()
+        if current is not None and id(current) not in map(id, chain):
+            chain.append(current)
+            waiting.append(current.__cause__ if current.__suppress_context__ else current.__context__)
+            if sys.version_info >= (3, 11) and isinstance(current, BaseExceptionGroup):  # noqa: F821
+                waiting += current.exceptions
     return chain
 
 
@@ -83,10 +99,11 @@ def _as_text(error: BaseException) -> str:
     if frames and frames[0].f_back:
         frames = [*reversed([frame for frame, _ in traceback.walk_stack(frames[0].f_back)]), *frames]
     lines = [f'File "{frame.f_code.co_filename}", line 1\n\n' for frame in frames]
-    return f"{_TRACEBACK}\n{''.join(lines)}{''.join(traceback.format_exception_only(type(error), error))}"
+    return f"{HEADER}\n{''.join(lines)}{''.join(traceback.format_exception_only(type(error), error))}"
 
 
 def _cases(pieces: Iterable[str], is_live: bool) -> Iterator[tuple[KnownError, Case]]:
+    seen: set[int] = set()
     for text, start, end in _windows(pieces):
         hits = [
             (match, known)
@@ -97,9 +114,14 @@ def _cases(pieces: Iterable[str], is_live: bool) -> Iterator[tuple[KnownError, C
             if match.start() < end
         ]
         for match, known in sorted(hits, key=lambda hit: hit[0].start()):
-            case = _case(text, match, is_live, needs_own_frames=bool(known.raised_in))
-            if case and (not known.raised_in or case.is_raised_in(*known.raised_in)):
+            # A log can repeat one traceback thousands of times.
+            identity = hash((known, text[tracebacks.start_of_traceback(text, match.start()) : match.end()]))
+            case = None if identity in seen else _case(known, text, match, is_live)
+            seen.add(identity)
+            if case:
                 yield known, case
+        if len(seen) > _MOST_REMEMBERED:
+            seen.clear()
 
 
 def _windows(pieces: Iterable[str]) -> Iterator[tuple[str, int, int]]:
@@ -107,32 +129,27 @@ def _windows(pieces: Iterable[str]) -> Iterator[tuple[str, int, int]]:
     text, start = "", 0
     for piece in pieces:
         text += _COLOUR.sub("", piece)
-        end = len(text) - _AFTER
+        end = len(text) - AFTER
         if end > start:
             yield text, start, end
-            text = text[max(0, end - _BEFORE) :]
-            start = len(text) - _AFTER
+            text = text[max(0, end - BEFORE) :]
+            start = len(text) - AFTER
     yield text, start, len(text)
 
 
-def _case(text: str, match: re.Match[str], is_live: bool, *, needs_own_frames: bool) -> Case | None:
-    """None if the mark stands in a line of source code, which a traceback shows too."""
-    earliest = max(0, match.start() - _BEFORE)
-    line_start = max(text.rfind("\n", earliest, match.start()) + 1, match.start() - _AFTER)
-    line = text[line_start : match.end()] + text[match.end() : match.end() + 300].partition("\n")[0]
-    begin = text.rfind(_TRACEBACK, earliest, line_start)
-    frames = list(_FRAME.finditer(text, max(begin, earliest), line_start)) if begin >= 0 else _near(text, line_start)
-    since_last_frame = text[frames[-1].end() : line_start] if frames else ""
-    if since_last_frame.count("\n") == 1 and not _ERROR_LINE.search(line):
+def _case(known: KnownError, text: str, match: re.Match[str], is_live: bool) -> Case | None:
+    """None if the mark is not that of an error, or is another program's."""
+    around = tracebacks.around(text, match.start(), match.end())
+    if not around:
         return None
-    is_anothers = since_last_frame.count("\n") > 40 or (needs_own_frames and _ERROR_LINE.search(since_last_frame))
-    paths = () if is_anothers else tuple((frame[1] or frame[2]).replace("\n", "") for frame in frames)
-    return Case(tuple(map(_unwrapped, match.groups())), _unwrapped(line), paths, is_live)
-
-
-def _near(text: str, position: int) -> list[re.Match[str]]:
-    """The frames of a traceback whose first line was not pasted."""
-    return list(_FRAME.finditer(text, max(0, position - _AFTER), position))
+    case = Case(tuple(map(_unwrapped, match.groups())), _unwrapped(around.line), around.frames, is_live)
+    is_in_place = not known.raised_in or case.is_raised_in(*known.raised_in)
+    if around.is_its_error or is_live:
+        return case if is_in_place else None
+    alone = replace(case, frames=())
+    if known.is_distinctive:
+        return alone if is_in_place or not around.frames else None
+    return alone if not known.raised_in or alone.is_raised_in(*known.raised_in) else None
 
 
 def _unwrapped(text: str) -> str:
@@ -157,4 +174,4 @@ def _texts_of_windows_errors(marks: tuple[str, ...]) -> Iterator[str]:
         if number and sys.platform == "win32":
             text = ctypes.FormatError(int(number[1]))
             if not text.startswith("<"):  # <no description>
-                yield re.split(r"%\d|[.\u3002]", text)[0].strip() or mark
+                yield max(re.split(r"%\d|[.\u3002]", text), key=len).strip()

@@ -25,7 +25,8 @@ def with_state(checks: list[Check]) -> list[Check]:
     """`checks`, and after their problems, whether the shim is on. That is a warning if one of them counts on it."""
     state = _state("warn" if any(check.repaired for check in checks) else "ok")
     problems = sum(check.status in ("fail", "warn") for check in checks)
-    return [*checks[:problems], state, *checks[problems:]]
+    place = problems + (state.status == "ok")  # after the line that names this Python
+    return [*checks[:place], state, *checks[place:]]
 
 
 def _state(status_if_off: str) -> Check:

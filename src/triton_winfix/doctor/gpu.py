@@ -14,19 +14,19 @@ from .registry import display_adapters
 
 
 def check(machine: Machine) -> Iterator[Check]:
-    gpu = machine.driver()
+    gpu = driver.ask()
     if not gpu.card:
         yield _no_card(machine)
         return
     ptxas = machine.triton().facts.get("compile", {}).get("ptxas")
-    too_old = card.old_driver(gpu, ptxas and ptxas[1])
+    too_old = card.old_driver(ptxas and ptxas[1])
     if too_old:
         yield of_finding("gpu.driver", "fail", too_old)
     else:
         yield Check("gpu.driver", "ok", f"The driver supports CUDA {cures.dotted(gpu.cuda)}.")
-    yield capability(gpu.card, gpu, has_launch_failed="launch" in machine.torch().failures)
+    yield capability(gpu.card, has_launch_failed="launch" in machine.torch().failures)
     # torch uses the first unless it is told otherwise. An old one may just drive the display.
-    others = [capability(other, gpu) for other in gpu.cards[1:]]
+    others = [capability(other) for other in gpu.cards[1:]]
     unfit = [check.summary for check in others if check.status == "fail"]
     if unfit:
         yield Check("gpu.other-cards", "warn", "Triton cannot use every card.", unfit)
@@ -36,19 +36,18 @@ def check(machine: Machine) -> Iterator[Check]:
 
 
 def _no_card(machine: Machine) -> Check:
-    gpu, torch = machine.driver(), installed.torch()
+    gpu, torch = driver.ask(), installed.torch()
     listed = [name for name in display_adapters() if "NVIDIA" in name]  # also a card that was taken out
-    errors = [failure.error for failure in machine.probe("driver").failures.values()]
-    is_expected = (errors or listed) and not (torch and (torch.hip or torch.xpu))
+    is_expected = listed and not (torch and (torch.hip or torch.xpu))
     if gpu != driver.NONE and "CUDA_VISIBLE_DEVICES" in os.environ:
-        return of_finding("gpu.driver", "warn", card.no_card(gpu), *listed)
+        return of_finding("gpu.driver", "warn", card.no_card(), *listed)
     if is_expected or machine.backend == "cuda":
-        return of_finding("gpu.driver", "fail", card.no_card(gpu), *listed, *errors)
+        return of_finding("gpu.driver", "fail", card.no_card(), *listed)
     return Check("gpu.driver", "skip", "There is no NVIDIA card to check.")
 
 
-def capability(one: Card, gpu: Driver, *, has_launch_failed: bool = False) -> Check:
-    finding = card.not_in_triton(one, gpu)
+def capability(one: Card, *, has_launch_failed: bool = False) -> Check:
+    finding = card.not_in_triton(one)
     is_turing = compatibility.OLDEST_CARD <= one.capability < compatibility.AMPERE
     if finding:
         return of_finding("gpu.capability", "warn" if is_turing and not has_launch_failed else "fail", finding)
@@ -60,7 +59,7 @@ def capability(one: Card, gpu: Driver, *, has_launch_failed: bool = False) -> Ch
 
 def _architectures(machine: Machine, gpu: Driver) -> Check:
     architectures = machine.torch().facts.get("import", {}).get("architectures")
-    finding = card.not_in_torch(gpu, architectures or [])
+    finding = card.not_in_torch(architectures or [])
     if finding:
         return of_finding("gpu.architectures", "fail", finding)
     if not architectures:

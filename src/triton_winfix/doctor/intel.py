@@ -7,7 +7,7 @@ import re
 from collections.abc import Iterator
 
 from .. import settings
-from ..diagnosis import installed
+from ..diagnosis import driver, installed
 from ..diagnosis.causes import builds
 from ..diagnosis.dlls import image, search
 from ..diagnosis.finding import Cure
@@ -34,7 +34,7 @@ def check(machine: Machine) -> Iterator[Check]:
         return
     # Most laptops have Intel graphics beside the card that is really used.
     has_card = any("Intel" in name and "Arc" in name for name in registry.display_adapters())
-    if needed or (has_card and not machine.driver().cards):
+    if needed or (has_card and not driver.ask().cards):
         for found in _checks():
             found.status = "warn" if found.status == "fail" and not needed else found.status
             yield found

@@ -10,9 +10,8 @@ from dataclasses import dataclass, field
 from typing import Any, NamedTuple
 
 from .. import settings
-from ..diagnosis import driver, installed
+from ..diagnosis import installed
 from ..diagnosis.causes import triton_install
-from ..diagnosis.driver import Card, Driver
 from ..diagnosis.finding import Finding
 from ..fs.folders import ScratchFolder
 from ..toolchain import programs
@@ -40,7 +39,7 @@ class Machine:
     def __init__(self, backend: str | None = None) -> None:
         self.backend = backend
         self._probes: dict[str, Probe] = {}
-        self._locks = {name: threading.Lock() for name in ("triton", "torch", "driver")}
+        self._locks = {name: threading.Lock() for name in ("triton", "torch")}
 
     def probe(self, name: str) -> Probe:
         """With the user's own settings."""
@@ -49,16 +48,9 @@ class Machine:
                 self._probes[name] = run_probe(name)
             return self._probes[name]
 
-    def driver(self) -> Driver:
-        facts = self.probe("driver").facts.get("driver")
-        if not facts:
-            return driver.NONE
-        status, cuda, cards = facts
-        return Driver(status, tuple(cuda), [Card(*card) for card in cards])
-
     def triton_problem(self) -> Finding | None:
         """While there is one, whatever else fails in Triton follows from it."""
-        return triton_install.problem(self.driver())
+        return triton_install.problem()
 
     def triton(self) -> Probe:
         return Probe() if self.triton_problem() else self.probe("triton")

@@ -42,13 +42,13 @@ def check(machine: Machine) -> Iterator[Check]:
         yield of_finding("packages.triton", "fail", problem)
     else:
         yield from _triton(machine)
-    cpu_torch = card.cpu_torch(machine.driver())
+    cpu_torch = card.cpu_torch()
     if cpu_torch:
         yield of_finding("packages.torch", "fail", cpu_torch)
 
 
 def _triton(machine: Machine) -> Iterator[Check]:
-    hidden, strays = triton_install.hidden_in_user_site(machine.driver()), triton_install.strays()
+    hidden, strays = triton_install.hidden_in_user_site(), triton_install.strays()
     if hidden:
         yield of_finding("packages.user-site", "warn", hidden)
     failure = machine.triton().failures.get("import")
@@ -56,11 +56,11 @@ def _triton(machine: Machine) -> Iterator[Check]:
         yield of_finding("packages.litter", "warn", strays)
     torch, triton = installed.version("torch"), next(iter(installed.tritons().values()), None)
     if torch and triton:
-        yield _pair(machine, torch, triton)
+        yield _pair(torch, triton)
 
 
-def _pair(machine: Machine, torch: str, triton: str) -> Check:
-    both, wrong = f"torch {torch} and Triton {triton}", triton_install.wrong_pair(machine.driver())
+def _pair(torch: str, triton: str) -> Check:
+    both, wrong = f"torch {torch} and Triton {triton}", triton_install.wrong_pair()
     if not compatibility.triton_for_torch():
         return Check("packages.pair", "skip", f"Whether {both} pair is not known, since this torch does not say.")
     if not wrong:

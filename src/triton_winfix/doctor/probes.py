@@ -1,4 +1,4 @@
-"""The child processes that touch Triton, torch and the driver. Each step is announced first, in case it crashes."""
+"""The child processes that touch Triton and torch. Each step is announced first, in case it crashes."""
 
 import ctypes
 import dataclasses
@@ -119,20 +119,12 @@ def launch() -> dict[str, Any] | None:
     return {"gpu": name, "right": masked_add.gives_right_values(device)}
 
 
-def ask_driver() -> object:
-    from triton_winfix.diagnosis import driver
-
-    return driver.ask()
-
-
 def main(probe: str) -> None:
     if os.path.dirname(__file__) in sys.path:  # its modules would shadow `packages`, `imports` and the like
         sys.path.remove(os.path.dirname(__file__))
     if sys.platform == "win32":
         ctypes.WinDLL("kernel32").SetErrorMode(0x8003)  # no dialog box for a bad DLL or a crash
-    if probe == "driver":
-        step("driver", ask_driver)
-    elif probe == "torch":
+    if probe == "torch":
         if step("import", import_torch):
             step("launch", launch)
     elif step("import", import_triton):

@@ -18,17 +18,28 @@ def apply(changes: Changes) -> None:
 
 def advise(error: BaseException) -> None:
     """Print the cause of `error` and its cure, if we know them and the error does not hold them already."""
+    path = list(sys.path)
     try:
-        if "triton_winfix:" in str(error):
-            return
-        from ..diagnosis import recognise
+        if "triton_winfix:" not in str(error) and _may_concern_us(error):
+            # A file beside the script, such as csv.py, must not run in the place of a module that we import.
+            has_script_folder = not (sys.flags.isolated or getattr(sys.flags, "safe_path", False))
+            sys.path[:] = [*path[has_script_folder:], *path[:has_script_folder]]
+            from ..diagnosis import recognise
 
-        shown = "".join(map(str, recognise.chain_of(error)))
-        for finding in recognise.for_error(error):
-            if finding.cause not in shown and sys.stderr:
-                print(f"\ntriton_winfix: {finding}", file=sys.stderr)
+            sys.path[:] = path
+            shown = "".join(map(str, recognise.chain_of(error)))
+            for finding in recognise.for_error(error):
+                if finding.cause not in shown and sys.stderr:
+                    print(f"\ntriton_winfix: {finding}", file=sys.stderr)
     except Exception as ours:
         could_not("explain the program's error", ours)
+    finally:
+        sys.path[:] = path
+
+
+def _may_concern_us(error: BaseException) -> bool:
+    text = f"{error} {error.__cause__} {error.__context__}".lower()
+    return any(name in sys.modules or name in text for name in ("triton", "torch"))
 
 
 def _at_exit() -> None:

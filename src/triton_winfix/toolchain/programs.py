@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import itertools
 import os
+import re
 import subprocess
 import sys
 import tempfile
@@ -75,6 +76,12 @@ def this_python() -> list[str]:
     """This interpreter, with the options that decide what it can import. ComfyUI's portable build runs with -s."""
     options = {"-s": sys.flags.no_user_site, "-E": sys.flags.ignore_environment}
     return [sys.executable, *(option for option, is_set in options.items() if is_set)]
+
+
+def can_start_python() -> bool:
+    """In a frozen program, or in a host that embeds Python, `sys.executable` would start that program again."""
+    is_python = re.fullmatch(r"python[\d.]*[twd]*(\.exe)?", os.path.basename(sys.executable or "").lower())
+    return bool(is_python) and not getattr(sys, "frozen", False)
 
 
 def last_error(output: str) -> str:

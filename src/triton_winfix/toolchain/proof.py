@@ -46,7 +46,7 @@ def missing_driver(library: bytes) -> str | None:
 
 
 def _load_and_free(name: str) -> None:
-    with _no_dialog():
+    with no_dialog():
         library = ctypes.CDLL(name)
     if sys.platform == "win32":
         _ctypes.FreeLibrary(library._handle)
@@ -55,7 +55,7 @@ def _load_and_free(name: str) -> None:
 
 
 @contextlib.contextmanager
-def _no_dialog() -> Iterator[None]:
+def no_dialog() -> Iterator[None]:
     """Windows answers a bad DLL with a dialog box, and waits. Python's `import` turns that off, but ctypes does not."""
     if sys.platform != "win32":
         yield

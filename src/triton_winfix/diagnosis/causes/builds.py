@@ -9,7 +9,7 @@ from ...fs import files
 from ...shell import command, our_command
 from ...toolchain import bundled, compilers, headers, msvc, proof
 from ...toolchain.job import Job
-from .. import cures, damage, driver
+from .. import cures, damage
 from ..case import Case
 from ..finding import Cure, Finding
 from . import libraries
@@ -33,7 +33,7 @@ def failure(job: Job, error: Exception) -> Finding:
     if headers.problem() and headers.usable() in ([], [headers.OWN]) and not _fits_our_header(job):
         return Finding(f"{headers.problem()}, and our stand-in header {_limit_of_ours()}.", Cure(headers.cure()))
     if settings.WINDOWS and not bundled.tinycc() and not msvc.installations():
-        return Finding("This Triton has no compiler of its own.", cures.fitting_triton(driver.ask()))
+        return Finding("This Triton has no compiler of its own.", cures.fitting_triton())
     if not settings.WINDOWS and not any(compilers.installed(job.backend)):
         return Finding("There is no C compiler.", Cure("Install gcc or clang."))
     return Finding("The cause is unknown. Each compiler's own words are above.")
@@ -62,7 +62,7 @@ def refusal_of(helper: str) -> Finding:
     return libraries.by_number(proof.load_failure(helper), helper) or unknown
 
 
-def has_no_msvc(case: Case) -> Finding | None:
+def explain_no_cl(case: Case) -> Finding | None:
     if msvc.installations():
         if case.is_live and "inductor-msvc" not in settings.disabled_patches():
             return None

@@ -7,23 +7,39 @@ import sys
 
 from .. import compatibility, cures, driver, installed, installer
 from ..case import Case
-from ..driver import Card, Driver
+from ..driver import Card
 from ..finding import Cure, Finding
 from . import triton_install
 
 
-def is_not_seen(case: Case) -> Finding | None:
-    gpu, torch = driver.ask(), installed.torch()
+def explain_no_driver(case: Case) -> Finding | None:
+    torch = installed.torch()
     if not torch:
-        return Finding("torch is not installed, and Triton finds the card through it.", cures.torch_for_card(gpu))
+        return Finding("torch is not installed, and Triton finds the card through it.", cures.torch_for_card())
     if torch.hip or torch.xpu:
-        return triton_install.problem(gpu)
-    if not gpu.card:
-        return no_card(gpu)
-    return cpu_torch(gpu) or old_driver(gpu)
+        return triton_install.problem()
+    if driver.ask().card:
+        return cpu_torch() or old_driver()
+    return explain_no_cuda(case) or no_card()
 
 
-def no_card(gpu: Driver) -> Finding:
+def explain_no_cuda(case: Case) -> Finding | None:
+    torch = installed.torch()
+    if not torch or torch.cuda or torch.hip:
+        return None
+    if torch.xpu:
+        cause = f"The program asks for an NVIDIA card, and torch {torch.version} is the build for Intel's."
+        return Finding(cause, Cure("Keep torch, and choose the device xpu in the program, if it can use that."))
+    if driver.ask().card:
+        return cpu_torch()
+    cause = f"torch {torch.version} is a CPU-only build, and no NVIDIA card with a driver is found."
+    return Finding(
+        cause, Cure("For an NVIDIA card, install its driver and try again. Other cards need their maker's torch.")
+    )
+
+
+def no_card() -> Finding:
+    gpu = driver.ask()
     visible = os.environ.get("CUDA_VISIBLE_DEVICES")
     if gpu != driver.NONE and visible is not None:
         return Finding(f"CUDA_VISIBLE_DEVICES is {visible!r}, which shows no card.", Cure("Remove that setting."))
@@ -31,16 +47,17 @@ def no_card(gpu: Driver) -> Finding:
     return Finding("NVIDIA's driver is missing, or finds no card.", cures.NEW_DRIVER, (evidence,))
 
 
-def cpu_torch(gpu: Driver) -> Finding | None:
+def cpu_torch() -> Finding | None:
+    gpu = driver.ask()
     torch = installed.torch()
     if not (torch and torch.is_for_cpu and gpu.card):
         return None
     cause = f"torch {torch.version} is a CPU-only build, so it cannot use the {gpu.card.name}."
-    return Finding(cause, cures.torch_for_card(gpu))
+    return Finding(cause, cures.torch_for_card())
 
 
-def old_driver(gpu: Driver, ptxas: str | None = None) -> Finding | None:
-    torch = installed.torch()
+def old_driver(ptxas: str | None = None) -> Finding | None:
+    gpu, torch = driver.ask(), installed.torch()
     users = {"torch": torch and torch.cuda, "ptxas": ptxas}
     too_new = tuple(
         f"{user} uses CUDA {cuda}"
@@ -52,22 +69,22 @@ def old_driver(gpu: Driver, ptxas: str | None = None) -> Finding | None:
     return Finding(f"The driver is too old: it supports CUDA {cures.dotted(gpu.cuda)}.", cures.NEW_DRIVER, too_new)
 
 
-def has_no_kernel_image(case: Case) -> Finding | None:
-    gpu, torch = driver.ask(), installed.torch()
-    if not (gpu.card and torch and torch.cuda):
+def explain_no_kernel_image(case: Case) -> Finding | None:
+    card, torch = driver.ask().card, installed.torch()
+    if not (card and torch and torch.cuda):
         return None
     architectures = sys.modules["torch"].cuda.get_arch_list() if case.is_live and "torch" in sys.modules else []
-    found = not_in_torch(gpu, architectures)
+    found = not_in_torch(architectures)
     package = case.calling_package()
-    if found or not (architectures and package):
+    if found or not package:
         return found
-    cause = f"torch has code for the {gpu.card}, but a compiled extension has none. The error came up in {package}."
-    return Finding(cause, Cure(f"Install a wheel of that extension that is built for sm_{gpu.card.capability}."))
+    cause = f"torch has code for the {card}, but a compiled extension has none. The error came up in {package}."
+    return Finding(cause, Cure(f"Install a wheel of that extension that is built for sm_{card.capability}."))
 
 
-def not_in_torch(gpu: Driver, architectures: list[str]) -> Finding | None:
+def not_in_torch(architectures: list[str]) -> Finding | None:
     """Without torch's own list of `architectures`, its CUDA version tells."""
-    torch = installed.torch()
+    gpu, torch = driver.ask(), installed.torch()
     if not (gpu.card and torch and torch.cuda):
         return None
     if architectures:
@@ -77,33 +94,33 @@ def not_in_torch(gpu: Driver, architectures: list[str]) -> Finding | None:
     if is_served:
         return None
     evidence = (f"torch.cuda.get_arch_list(): {' '.join(architectures)}",) if architectures else ()
-    return Finding(f"torch {torch.version} has no code for the {gpu.card}.", cures.torch_for_card(gpu), evidence)
+    return Finding(f"torch {torch.version} has no code for the {gpu.card}.", cures.torch_for_card(), evidence)
 
 
-def is_not_served_by_triton(case: Case) -> Finding | None:
+def explain_failed_pass(case: Case) -> Finding | None:
     gpu = driver.ask()
-    found = not_in_triton(gpu.card, gpu) if gpu.card else None
+    found = not_in_triton(gpu.card) if gpu.card else None
     package = case.calling_package()
     if found and package:
         return Finding(found.cause, found.cure.after(f"You can run your program without {package}."))
     return found
 
 
-def not_in_triton(card: Card, gpu: Driver) -> Finding | None:
+def not_in_triton(card: Card) -> Finding | None:
     triton = installed.triton_release()
     if card.capability < compatibility.OLDEST_CARD:
         cause = f"The {card} is too old for Triton, which needs sm_{compatibility.OLDEST_CARD} or newer."
         return Finding(cause, Cure("No version of Triton helps."))
     if triton and card.capability < compatibility.AMPERE and triton > compatibility.LAST_TRITON_FOR_TURING:
         cause = f"On the {card}, this Triton compiles only simple kernels. The others need Triton 3.2 or older."
-        return Finding(cause, cures.triton_for_turing(gpu))
+        return Finding(cause, cures.triton_for_turing())
     if triton and card.capability >= compatibility.BLACKWELL and triton < compatibility.FIRST_TRITON_FOR_BLACKWELL:
         cause = f"The {card} needs Triton 3.3 or newer, and torch 2.7 or newer. Until then, some kernels end Python."
-        return Finding(cause, cures.triton_for_blackwell(gpu))
+        return Finding(cause, cures.triton_for_blackwell())
     return None
 
 
-def has_no_fp8(case: Case) -> Finding:
+def explain_fp8(case: Case) -> Finding:
     cause = "The kernel uses float8 e4m3 (fp8e4nv), which cards before sm_89 do not have."
     version = installed.version("triton-windows") or "0"
     major, minor = release = installed.release(version)

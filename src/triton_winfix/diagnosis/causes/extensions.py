@@ -36,12 +36,12 @@ def named(module: str, package: str | None) -> Iterator[Extension]:
     return filter(_links_to_torch, [each for each in alike if each.package == package] or alike)
 
 
-def does_not_load(case: Case) -> Finding | None:
+def explain_load(case: Case) -> Finding | None:
     module = os.path.basename(case.details[0]).partition(".")[0]
     return next(filter(None, map(misfit, named(module, case.calling_package()))), None)
 
 
-def is_for_another_torch(case: Case) -> Finding | None:
+def explain_warning(case: Case) -> Finding | None:
     """For a package that catches the loader's error, and prints its own words."""
     own = [each for each in _modules() if each.package in case.line.lower().replace("::", " ").split()]
     return next(filter(None, map(misfit, filter(_links_to_torch, own))), None)

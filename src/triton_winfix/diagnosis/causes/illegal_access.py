@@ -10,7 +10,7 @@ from ..case import Case
 from ..finding import Cure, Finding
 
 
-def finding(case: Case) -> Finding:
+def explain(case: Case) -> Finding:
     cause = "A kernel went out of bounds. The GPU reports that late, so the kernel in the traceback may be innocent."
     program = _program() if case.is_live else []
     if not case.is_live:

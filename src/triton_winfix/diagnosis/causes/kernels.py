@@ -2,13 +2,13 @@
 
 from __future__ import annotations
 
-from .. import cures, damage, driver, installed, installer
+from .. import compatibility, cures, damage, installed, installer
 from ..case import Case
 from ..finding import Cure, Finding
 from . import triton_install
 
 
-def needs_too_much_memory(case: Case) -> Finding:
+def explain_shared_memory(case: Case) -> Finding:
     required, limit = (f"{int(each) / 1024:.0f} KB" if each.isdecimal() else each for each in case.details)
     package = case.calling_package()
     owner = package or case.caller() or "the program"
@@ -22,46 +22,50 @@ def needs_too_much_memory(case: Case) -> Finding:
     return Finding(cause, Cure(advice))
 
 
-def has_no_source(case: Case) -> Finding:
+def explain_missing_source(case: Case) -> Finding:
     cause = f"Triton compiles a kernel from its source text, and that of {case.caller() or 'this kernel'} is not there."
     return Finding(cause, Cure("The .py file of that module must ship with the program. A .pyc file is not enough."))
 
 
-def needs_a_feature(case: Case) -> Finding:
+def explain_missing_feature(case: Case) -> Finding:
     feature, target = case.details
     advice = "Use float16 or float32." if "bf16" in feature else "Run your program without this kernel."
     return Finding(f"The kernel uses {feature}, which needs a card of sm_{target.split()[0]} or newer.", Cure(advice))
 
 
-def has_damaged_tools(case: Case) -> Finding | None:
+def explain_ptxas(case: Case) -> Finding | None:
     return damage.in_package("triton")
 
 
-def sets_its_source(case: Case) -> Finding | None:
-    package = case.calling_package()
-    if package not in ("xformers", None) or not installed.version("xformers"):
+def explain_source_change(case: Case) -> Finding | None:
+    package, version, torch = case.calling_package(), installed.version("xformers"), installed.version("torch")
+    if not (version and torch and (package == "xformers" or not case.frames)):
         cause = f"{package or 'The program'} changes a kernel's source in a way that Triton 3.3 and later refuse."
         return Finding(cause, Cure("Update it."))
-    commands = cures.companion("xformers")
-    if not commands:  # it is the one for this torch
-        return triton_install.wrong_pair(driver.ask())
-    cause = f"xformers {installed.version('xformers')} is too old for this Triton."
-    return Finding(cause, Cure(f"Install the release that goes with torch {installed.version('torch')}.", commands))
+    fitting = compatibility.companion("xformers", torch)
+    if fitting and installed.parse(version) >= installed.parse(fitting):
+        return triton_install.wrong_pair()
+    advice = f"Install the release that goes with torch {torch}."
+    return Finding(f"xformers {version} is too old for this Triton.", Cure(advice, cures.companion("xformers")))
 
 
-def imports_triton_ops(case: Case) -> Finding | None:
-    problem = triton_install.problem(driver.ask())
+def explain_triton_ops(case: Case) -> Finding | None:
+    problem = triton_install.problem()
     if problem:
         return problem
     package, version = case.calling_package(), installed.version("bitsandbytes")
-    if package in ("bitsandbytes", None) and version and installed.parse(version) < installed.parse("0.45.1"):
+    if (
+        (package == "bitsandbytes" or not case.frames)
+        and version
+        and installed.parse(version) < installed.parse("0.45.1")
+    ):
         cause = f"bitsandbytes {version} imports triton.ops, which Triton 3.2 and later do not have."
         return Finding(cause, Cure("Upgrade bitsandbytes.", installer.upgrade("bitsandbytes", at_least="0.45.1")))
     cause = f"{package or 'The program'} imports triton.ops, which Triton 3.2 and later do not have."
     return Finding(cause, Cure("Update it."))
 
 
-def imports_old_setuptools(case: Case) -> Finding | None:
+def explain_pkgutil(case: Case) -> Finding | None:
     version = installed.version("setuptools")
     if not version or installed.release(version) >= (66, 1):
         return None

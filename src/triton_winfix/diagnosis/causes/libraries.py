@@ -15,6 +15,7 @@ from ..finding import Cure, Finding
 from . import extensions
 
 _INSTALL_RUNTIME = command("winget", "install", "--force", "Microsoft.VCRedist.2015+.x64")
+_MODULES_OF_TRITON = ("libtriton", "cuda_utils", "hip_utils", "spirv_utils", "__triton_launcher")
 _USERS = "*S-1-5-32-545"
 SMART_APP_CONTROL = Cure(
     "Smart App Control has no list of exceptions. You can turn it off in Windows Security, but some versions of "
@@ -24,11 +25,11 @@ SMART_APP_CONTROL = Cure(
 )
 
 
-def of_triton(case: Case) -> Finding | None:
+def explain_libtriton(case: Case) -> Finding | None:
     return in_package("triton")
 
 
-def of_torch(case: Case) -> Finding | None:
+def explain_torch_dll(case: Case) -> Finding | None:
     return in_package("torch", case.line)
 
 
@@ -72,12 +73,12 @@ def by_number(error: Exception | None, file: str) -> Finding | None:
     return explain(file) if explain else None
 
 
-def is_blocked(case: Case) -> Finding | None:
+def explain_policy(case: Case) -> Finding | None:
     file = _file_in(case)
     return _blocked(file) if file else None
 
 
-def needs_a_paging_file(case: Case) -> Finding | None:
+def explain_paging_file(case: Case) -> Finding | None:
     file = _file_in(case)
     return _no_memory(file) if file else None
 
@@ -98,11 +99,12 @@ def _no_memory(file: str) -> Finding:
 
 def _file_in(case: Case) -> str | None:
     """The file that Windows has refused. None if it is not Triton's, torch's, or an extension of torch."""
-    named = re.search(r'Error loading "(.+?)"|while importing (\w+)', case.line)
-    if named and named[2] and not re.fullmatch(r"libtriton|\w+_utils|__triton_launcher", named[2]):
-        is_ours = case.is_raised_in("torch/") or any(extensions.named(named[2], case.calling_package()))
-    else:
-        is_ours = case.is_raised_in("triton/", "torch/") or bool(named and named[2])
-    if not is_ours:
+    imported = re.search(r"while importing (\w+)", case.line)
+    if imported:
+        module = imported[1]
+        is_ours = module in _MODULES_OF_TRITON or case.is_raised_in("torch/")
+        return f"the module {module}" if is_ours or any(extensions.named(module, case.calling_package())) else None
+    if not case.is_raised_in("triton/", "torch/"):
         return None
-    return (named[1] or f"the module {named[2]}") if named else "a file of Triton's or torch's"
+    loaded = re.search(r'Error loading "(.+?)"', case.line)
+    return loaded[1] if loaded else "a file of Triton's or torch's"

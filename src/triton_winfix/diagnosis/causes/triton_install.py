@@ -2,69 +2,103 @@
 
 from __future__ import annotations
 
+import ntpath
 import os
+import re
 import site
 import sys
+from importlib import metadata
+
+from packaging.utils import canonicalize_name
 
 from ... import settings
 from ...shell import command
-from .. import compatibility, cures, damage, driver, installed, installer
-from ..case import Case
-from ..driver import Driver
+from .. import compatibility, cures, damage, installed, installer
+from ..case import Case, package_of
 from ..finding import Cure, Finding
 
 
-def is_missing(case: Case) -> Finding | None:
-    """For an error that says that Triton, or a part of it, is not there."""
-    scripts = [each for each in case.frames if os.path.basename(each.replace("\\", "/")) == "triton.py"]
-    if scripts and "site-packages" not in scripts[-1] and "custom_nodes" not in scripts[-1]:
+def explain_absence(case: Case) -> Finding | None:
+    return problem() or hidden_in_user_site()
+
+
+def explain_missing_part(case: Case) -> Finding | None:
+    """Programs go on after such an error, so no file is hashed."""
+    is_a_script = "is not a package" in case.line or "partially initialized" in case.line
+    scripts = [each for each in case.frames if ntpath.basename(each) == "triton.py" and not package_of(each)]
+    if is_a_script and scripts:  # `explain` may run in another folder
         return _shadow(scripts[-1])
-    return problem(driver.ask()) or hidden_in_user_site(driver.ask()) or damage.in_package("triton")
+    return problem() or damage.in_package("triton", sizes_only=True)
 
 
-def is_not_usable_by_torch(case: Case) -> Finding | None:
-    return is_missing(case) or wrong_pair(driver.ask())
+def explain_torchs_refusal(case: Case) -> Finding | None:
+    return problem() or hidden_in_user_site() or wrong_pair() or damage.in_package("triton")
 
 
-def does_not_pair(case: Case) -> Finding | None:
-    return problem(driver.ask()) or wrong_pair(driver.ask())
+def explain_missing_name(case: Case) -> Finding | None:
+    return problem() or wrong_pair()
 
 
-def has_strays(case: Case) -> Finding | None:
-    return problem(driver.ask()) or strays()
+def explain_backend(case: Case) -> Finding | None:
+    return problem() or strays()
 
 
-def has_another_name(case: Case) -> Finding | None:
+def explain_metadata(case: Case) -> Finding | None:
     version = installed.version("triton-windows")
     if not version:
-        return problem(driver.ask())
+        return problem()
     cause = f"Triton {version} is installed, but on Windows its distribution is named triton-windows."
     package = case.calling_package() or "The program"
     return Finding(cause, Cure(f"{package} must ask for that name too. Update it, or tell its authors."))
 
 
-def problem(gpu: Driver) -> Finding | None:
+def explain_dependency(case: Case) -> Finding | None:
+    """For a failed import inside Triton or torch."""
+    module = case.details[-1].partition(".")[0]
+    if module in ("triton", "torch"):
+        return damage.in_package(module, sizes_only=True)
+    name = next(iter(installed.tritons()), "triton") if case.is_raised_in("triton/") else "torch"
+    unmet = _unmet_requirement(name, module)
+    # Triton imports these without requiring them: setuptools up to 3.2, and numpy for its interpreter.
+    if name != "torch" and module in ("setuptools", "numpy") and not installed.spec(module):
+        unmet = module
+    if not unmet:
+        return None
+    return Finding(
+        f"{name} needs {unmet}, which is missing or of another version.", Cure(commands=installer.install(unmet))
+    )
+
+
+def _unmet_requirement(name: str, module: str) -> str | None:
+    for each in installed.requirements(name):
+        applies = not each.marker or each.marker.evaluate({"extra": ""})
+        if applies and canonicalize_name(each.name) == canonicalize_name(module):
+            version = installed.version(each.name)
+            if not version or not each.specifier.contains(installed.parse(version), prereleases=True):
+                return f"{each.name}{each.specifier}"
+    return None
+
+
+def problem() -> Finding | None:
     """Why `import triton` does not find one whole Triton."""
     spec, tritons = installed.spec("triton"), installed.tritons()
     if spec and spec.origin and not os.path.isdir(os.path.join(os.path.dirname(spec.origin), "runtime")):
         is_package = spec.submodule_search_locations is not None
         path = os.path.dirname(spec.origin) if is_package else spec.origin
-        if not _is_in_site_packages(path):
+        if not (is_package and _is_in_site_packages(path)):
             return _shadow(path)
     if len(tritons) > 1:
         cause = f"{' and '.join(tritons)} are installed over each other, in the one folder `triton`."
-        return Finding(cause, cures.fitting_triton(gpu), tuple(map(" ".join, tritons.items())))
+        return Finding(cause, cures.fitting_triton(), tuple(map(" ".join, tritons.items())))
     if spec and spec.origin:
         return None
     if tritons:
-        return damage.in_package("triton")
+        return damage.in_package("triton", sizes_only=True)
     folders = [each for each in (spec and spec.submodule_search_locations) or () if _is_in_site_packages(each)]
     if folders:
-        cause = (
-            f"Triton is not installed. {folders[0]} is only a folder that was left behind, which Python takes for it."
-        )
-        return Finding(cause, cures.fitting_triton(gpu))
-    return hidden_in_user_site(gpu) or Finding("Triton is not installed.", cures.fitting_triton(gpu))
+        cause = f"Triton is not installed. {folders[0]} is only a folder that was left behind."
+        return Finding(cause, cures.fitting_triton())
+    return hidden_in_user_site() or Finding("Triton is not installed.", cures.fitting_triton())
 
 
 def _shadow(path: str) -> Finding:
@@ -75,70 +109,41 @@ def _is_in_site_packages(path: str) -> bool:
     return os.path.basename(os.path.dirname(path)).lower() in ("site-packages", "dist-packages")
 
 
-def hidden_in_user_site(gpu: Driver) -> Finding | None:
+def hidden_in_user_site() -> Finding | None:
     folder = os.path.join(site.getusersitepackages(), "triton")
     if not (installed.is_embedded() and os.path.isdir(os.path.join(folder, "runtime"))):
         return None
     if os.path.isdir(os.path.join(sys.prefix, "Lib", "site-packages", "triton", "runtime")):
         return None
-    cause = (
-        f"Triton is installed only in {folder}. A program that starts with -s, as ComfyUI does, does not look there."
-    )
+    cause = f"Triton is installed only in {folder}. A program that starts with -s, as ComfyUI does, ignores that."
     with installed.without_user_site():
-        return Finding(cause, cures.fitting_triton(gpu))
+        return Finding(cause, cures.fitting_triton())
 
 
 def strays() -> Finding | None:
     """Up to 3.3, Triton imports every folder in `backends`. An uninstall leaves those of another Triton."""
-    tritons = list(installed.tritons())
-    distribution = installed.distribution(tritons[0]) if tritons else None
-    record = [file.path.split("/") for file in damage.record_of(tritons[0])] if tritons else []
-    own = {parts[2] for parts in record if parts[:2] == ["triton", "backends"]}
-    backends = os.path.normpath(str(distribution.locate_file("triton/backends"))) if distribution else ""
-    if not own or not os.path.isdir(backends):
+    spec = installed.spec("triton")
+    backends = os.path.join(os.path.dirname(spec.origin), "backends") if spec and spec.origin else ""
+    if not os.path.isdir(backends):
         return None
-    names = sorted(name for name in os.listdir(backends) if name not in own and not name.startswith("__"))
+    owned = _recorded_backends()
+    names = [name for name in sorted(os.listdir(backends)) if name not in owned and not name.startswith("__")]
     folders = list(filter(os.path.isdir, (os.path.join(backends, name) for name in names)))
-    if not folders:
+    if not (folders and owned):  # an editable install records none
         return None
     remove = ("cmd", "/c", "rmdir", "/s", "/q") if settings.WINDOWS else ("rm", "-r")
-    cause = f"{' and '.join(folders)} is left over from another Triton. A reinstall does not remove it."
+    cause = f"{' and '.join(folders)} belongs to no installed package. A reinstall does not remove it."
     return Finding(cause, Cure("Remove it.", tuple(command(*remove, folder) for folder in folders)))
 
 
-def wrong_pair(gpu: Driver) -> Finding | None:
+def _recorded_backends() -> set[str]:
+    records = (distribution.read_text("RECORD") or "" for distribution in metadata.distributions())
+    return {name for record in records for name in re.findall(r"^triton/backends/([^/,]+)/", record, re.MULTILINE)}
+
+
+def wrong_pair() -> Finding | None:
     wanted, triton = compatibility.triton_for_torch(), next(iter(installed.tritons().values()), None)
     if not (wanted and triton) or compatibility.is_pair(wanted, installed.release(triton)):
         return None
     both = f"torch {installed.version('torch')} and Triton {triton}"
-    return Finding(
-        f"{both} do not pair: this torch is made for Triton {cures.dotted(wanted)}.", cures.fitting_triton(gpu)
-    )
-
-
-def lacks_a_dependency(case: Case) -> Finding | None:
-    """For a failed import inside Triton or torch."""
-    package = "triton" if case.is_raised_in("triton/") else "torch"
-    module = case.details[-1].partition(".")[0]
-    if module in ("triton", "torch"):
-        return damage.in_package(module)
-    name = next(iter(installed.tritons()), "triton") if package == "triton" else package
-    unmet = _unmet_requirements(name)
-    # Triton imports these without requiring them: setuptools up to 3.2, and numpy for its interpreter.
-    if package == "triton" and module in ("setuptools", "numpy") and not installed.spec(module):
-        unmet.append(module)
-    if not unmet:
-        return None
-    cause = f"{name} needs {', '.join(unmet)}, which is missing or of another version."
-    return Finding(cause, Cure(commands=installer.install(*unmet)))
-
-
-def _unmet_requirements(name: str) -> list[str]:
-    unmet = []
-    for each in installed.requirements(name):
-        if each.name in installed.TRITON_DISTRIBUTIONS or (each.marker and not each.marker.evaluate({"extra": ""})):
-            continue
-        version = installed.version(each.name)
-        if not version or not each.specifier.contains(installed.parse(version), prereleases=True):
-            unmet.append(f"{each.name}{each.specifier}")
-    return unmet
+    return Finding(f"{both} do not pair: this torch is made for Triton {cures.dotted(wanted)}.", cures.fitting_triton())

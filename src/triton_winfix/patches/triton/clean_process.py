@@ -6,7 +6,6 @@ import functools
 import glob
 import importlib
 import os
-import re
 import shutil
 import subprocess
 import sys
@@ -48,8 +47,10 @@ def is_real_tool(program: object) -> bool:
 
 def ask_for(name: str, package: str, program: str | None) -> Any:
     """Have a clean process store the memo `name`, and the others that it can. Returns its value, or None."""
+    from ...toolchain import programs
+
     main_input = program or next(iter(_files(package, "_C/libtriton.*")), None)
-    if not (main_input and _has_a_python() and memos.start_attempt(name, main_input)):
+    if not (main_input and programs.can_start_python() and memos.start_attempt(name, main_input)):
         return None
     ours = os.path.abspath(__file__).rsplit(os.sep, __name__.count(".") + 1)[0]
     command = [sys.executable, "-I", "-S", "-B", "-c", _START, os.path.dirname(package), ours, package, program or ""]
@@ -72,12 +73,6 @@ def ask_for(name: str, package: str, program: str | None) -> Any:
     else:
         memos.end_attempt(name)
     return value
-
-
-def _has_a_python() -> bool:
-    """In a frozen program, or in a host that embeds Python, `sys.executable` would start that program again."""
-    is_python = re.fullmatch(r"python[\d.]*[twd]*(\.exe)?", os.path.basename(sys.executable or "").lower())
-    return bool(is_python) and not getattr(sys, "frozen", False)
 
 
 def _files(folder: str, pattern: str) -> list[str]:

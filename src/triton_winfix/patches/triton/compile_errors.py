@@ -31,6 +31,6 @@ def _warn(capability: int) -> None:
         from ...diagnosis import driver
         from ...diagnosis.causes import card
 
-        finding = card.not_in_triton(driver.Card("card", capability), driver.ask())
+        finding = card.not_in_triton(driver.Card("card", capability))
         if finding:
             warn_once(str(finding))
