@@ -3,6 +3,7 @@
 python dev.py test [--all] [--on STACK] [PYTEST ARGS]
 python dev.py lint
 python dev.py bench [ARGS]            run `triton-winfix bench` on this machine
+python dev.py comfyui                 pack the ComfyUI node, with the wheel, into dist/
 python dev.py python STACK [ARGS]     run one of the lab's Pythons
 """
 
@@ -85,9 +86,21 @@ def bench(arguments):
         build.uv("venv", "--python", sys.executable, folder)
     # torch's CUDA build is a download of gigabytes, of use only with a card.
     torch = ["--torch-backend=auto", "torch"] if shutil.which("nvidia-smi") else []
-    wheel = f"{build.build_wheel()}[triton]"
-    build.uv("pip", "install", "--python", python, "--reinstall-package", "triton-winfix", wheel, "numpy", *torch)
+    packages = [build.build_wheel(), "numpy", *torch]
+    if stacks.WINDOWS:
+        packages.append("pip")
+    elif not torch:  # which brings its own
+        packages.append("triton")
+    build.uv("pip", "install", "--python", python, "--reinstall-package", "triton-winfix", *packages)
+    if stacks.WINDOWS:
+        subprocess.call([python, "-m", "triton_winfix", "setup", "--yes"])
     return subprocess.call([python, "-m", "triton_winfix", "bench", *arguments])
+
+
+def comfyui(_):
+    from lab import build, node
+
+    print(node.pack(build.build_wheel(), PROJECT / "dist"))
 
 
 def python(arguments):
@@ -100,7 +113,7 @@ def python(arguments):
 
 
 if __name__ == "__main__":
-    commands = {command.__name__: command for command in (test, lint, bench, python)}
+    commands = {command.__name__: command for command in (test, lint, bench, comfyui, python)}
     if len(sys.argv) < 2 or sys.argv[1] not in commands:
         sys.exit(__doc__)
     enter_tools_environment()

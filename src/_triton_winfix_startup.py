@@ -46,7 +46,9 @@ class _Trigger:
         except Exception as error:  # half uninstalled, say: the user's import must go on
             import logging
 
-            logging.getLogger("triton_winfix").info("triton_winfix: could not be imported.", exc_info=error)
+            logging.getLogger("triton_winfix").warning(
+                "triton_winfix: It is enabled, but cannot be imported: %r", error
+            )
             return None
         # The import under way has passed the head of the list, where the shim's own hook now stands.
         finders = (finder for finder in sys.meta_path if hasattr(finder, "find_spec"))

@@ -8,6 +8,7 @@ import pytest
 from hypothesis import HealthCheck, settings
 
 from lab import installs, stacks
+from lab.environment import environment  # noqa: F401
 from lab.machine import Machine, build_stand_in
 
 settings.register_profile(
@@ -85,8 +86,8 @@ def machine(new_machine, ready_memos):
 def embedded(machine):
     """Gives `machine` an embedded Python, made from the named stack, and returns its folder."""
 
-    def install(stack="3.8", name="python_embeded"):
-        folder = installs.embedded(stack, machine.folder / name)
+    def install(stack="3.8", name="python_embeded", **options):
+        folder = installs.embedded(stack, machine.folder / name, **options)
         machine.python = [str(folder / "python.exe"), "-s"]
         return folder
 

@@ -11,6 +11,7 @@ from triton_winfix import cli, logs, settings
 ROOT = Path(__file__).parents[1]
 PAGES = {path: path.read_text(encoding="utf-8") for path in (ROOT / "README.md", *sorted(ROOT.glob("docs/*.md")))}
 ALL = "\n".join(PAGES.values())
+CODE = "\n".join(ALL.split("```")[1::2])
 
 
 @pytest.mark.windows
@@ -26,7 +27,7 @@ def test_an_example_runs_and_prints_what_is_shown(machine, example):
     assert shown in run.stdout.replace(str(path), path.name)
 
 
-@pytest.mark.parametrize("line", re.findall(r"^triton-winfix (.*)", ALL, re.MULTILINE))
+@pytest.mark.parametrize("line", re.findall(r"(?:^triton-winfix|-m triton_winfix) (.*)", CODE, re.MULTILINE))
 def test_a_command_is_understood(line):
     assert callable(cli.parse(line.split()).run)
 

@@ -42,6 +42,7 @@ def test_a_misspelt_name_or_a_wrong_argument_in_a_patch_fails_mypy(tmp_path):
         "inductor/bundles.py": ("triton_cache_dir(kernel.device)", "triton_cache_dir(kernel.kernel_hash)"),
     }
     shutil.copytree(ROOT / "src", tmp_path / "src")
+    shutil.copytree(ROOT / "integrations", tmp_path / "integrations")
     shutil.copy(ROOT / "pyproject.toml", tmp_path)
     for name, (right, wrong) in mistakes.items():
         path = tmp_path / "src/triton_winfix/patches" / name
@@ -49,3 +50,13 @@ def test_a_misspelt_name_or_a_wrong_argument_in_a_patch_fails_mypy(tmp_path):
     output = subprocess.run([sys.executable, "-m", "mypy"], cwd=tmp_path, capture_output=True, text=True).stdout
     blamed = {line.partition(":")[0].partition("patches/")[2] for line in output.splitlines() if "patches/" in line}
     assert blamed == mistakes.keys(), output
+
+
+def test_a_misspelt_name_of_ours_fails_a_users_type_checker(tmp_path):
+    (tmp_path / "app.py").write_text(
+        "import triton_winfix\ntriton_winfix.check_bounds()\ntriton_winfix.check_bonds()\n"
+    )
+    output = subprocess.run(
+        [sys.executable, "-m", "mypy", "app.py"], cwd=tmp_path, capture_output=True, text=True
+    ).stdout
+    assert [line.split(":")[1] for line in output.splitlines() if "error:" in line] == ["3"]

@@ -33,13 +33,15 @@ def status() -> list[Status]:
     return _registry.status()
 
 
-def __getattr__(name: str) -> object:
-    """The bounds checker is loaded only when it is asked for."""
-    if name in ("OutOfBoundsError", "check_bounds"):
-        from . import bounds
+if not TYPE_CHECKING:  # or a type checker would let any misspelt name through
 
-        return getattr(bounds, name)
-    raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
+    def __getattr__(name: str) -> object:
+        """The bounds checker is loaded only when it is asked for."""
+        if name in ("OutOfBoundsError", "check_bounds"):
+            from . import bounds
+
+            return getattr(bounds, name)
+        raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
 
 
 activate()

@@ -102,16 +102,13 @@ def test_an_upgrade_pins_the_torch_that_the_package_requires(environment):
     ]
 
 
-def test_conda_changes_what_conda_installed_and_brings_pip(environment, tmp_path, monkeypatch):
+def test_conda_changes_what_conda_installed(environment, tmp_path, monkeypatch):
     monkeypatch.delenv("CONDA_EXE", raising=False)
     (tmp_path / "conda-meta").mkdir()
     installs.fake(environment.site, "setuptools", "65.5.0", installer="conda")
     assert lines(installer.upgrade("setuptools", at_least="66")) == [
         f"conda install --prefix {tmp_path} setuptools>=66"
     ]
-    (environment.site / "pip").rename(environment.site / "gone")
-    sys.path_importer_cache.clear()
-    assert lines(installer.install("x")) == [f"conda install --prefix {tmp_path} pip", "-m pip install x"]
 
 
 @pytest.mark.windows

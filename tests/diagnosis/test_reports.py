@@ -39,7 +39,7 @@ def portable(machine, embedded):
     """ComfyUI's layout, with pip, and with torch if a stack is named. Returns its site-packages."""
 
     def make(triton=None, torch=None, parts=()):
-        folder = embedded(torch or "mingw")  # that stack has nothing but our package
+        folder = embedded(torch or installs.ONLY_US)
         site = folder / "Lib" / "site-packages"
         installs.add(site, "parts", "pip", *parts)
         for name in ("include", "libs"):  # so that stock gets as far as the error
@@ -153,7 +153,7 @@ def test_windows_refuses_a_dll_of_torchs(machine, number, cause):
         inject(ctypes, "FormatError", lambda number: f"Отказано в случае {{number}}.")
         import torch
     """
-    text = advice(machine.use("torch-2.7"), body, f"[WinError {number}]").advice
+    text = advice(machine.use("torch-oldest"), body, f"[WinError {number}]").advice
     assert (cause in text, "c10.dll" in text, "pip" in text) == (True, True, False)
 
 
@@ -326,7 +326,7 @@ def test_a_kernel_that_is_shipped_without_its_source(machine):
 def test_a_venv_that_uv_made(machine, has_uv):
     uv = installs.uv(machine.folder / "tools")
     machine.paste([subprocess.list2cmdline([uv, "venv", "--python", stacks.python("3.8"), "venv"])])
-    installs.link_tree(installs.site_packages("mingw"), machine.folder / "venv/Lib/site-packages")
+    installs.link_tree(installs.site_packages(installs.ONLY_US), machine.folder / "venv/Lib/site-packages")
     machine.python = [str(stacks.venv_python(machine.folder / "venv"))]
     machine.env["PATH"] += f";{uv.parent}" * has_uv
     machine.finish(machine.spawn("-m", "pip")).failed("No module named pip")
@@ -390,4 +390,4 @@ def test_a_piped_report_has_a_command_that_can_be_pasted(machine, embedded):
     run = machine.command("doctor", env={"PYTHONIOENCODING": "cp1252"}).ok()
     assert "\\u" not in run.stdout
     machine.paste(run.cure())
-    assert "The shim is enabled" in machine.command("doctor").ok().stdout
+    assert "triton_winfix is enabled" in machine.command("doctor").ok().stdout

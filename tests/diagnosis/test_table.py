@@ -72,7 +72,7 @@ CASES = [
         "importlib.metadata.PackageNotFoundError: No package metadata was found for triton",
         "unsloth/utils.py",
         OLD,
-        "unsloth must ask for that name",
+        "triton_winfix setup",
     ),
     ("ModuleNotFoundError: No module named 'setuptools'", "triton/runtime/build.py", OLD, "install setuptools"),
     (

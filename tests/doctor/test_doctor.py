@@ -53,7 +53,7 @@ def test_what_the_shim_repairs_is_a_warning_and_fix_asks_first(warm_machine):
     for text in (
         "[WARN] toolchain.compiler",
         "[WARN] cache.damage",
-        "The shim repairs this.",
+        "triton_winfix repairs this.",
         "缓存",
         "CUDA_HOME is",
     ):
@@ -220,7 +220,7 @@ def test_an_embedded_python_that_is_enabled_gets_no_warning_and_its_repairs_are_
     machine.command("enable").ok()
     machine.shim(prelude="import rig").launched()
     report = machine.command("doctor").ok().stdout
-    assert "The shim is enabled" in report and "another compiler or other headers (1 in all)" in report
+    assert "triton_winfix is enabled" in report and "another compiler or other headers (1 in all)" in report
     assert report.endswith("No problem found.\n")
 
 
@@ -232,7 +232,7 @@ def test_a_setting_that_makes_the_program_fail_is_named(machine, embedded, varia
     machine.shim().failed("Error")
     checks = doctor(machine, code=1)
     assert (checks["settings"]["status"], checks["settings"]["remedy"]) == ("fail", f"set {variable}=")
-    assert "The shim repairs" not in str(checks)
+    assert "triton_winfix repairs" not in str(checks)
 
 
 def test_an_unknown_error_is_shown_as_it_is_and_what_was_not_checked_is_listed(machine):

@@ -20,9 +20,9 @@ def uv(*arguments):
 
 
 def build_wheel():
-    dist = stacks.HOME / "dist"
+    dist = stacks.DIST
     shutil.rmtree(dist, ignore_errors=True)
-    uv("build", "--wheel", "--out-dir", dist, PROJECT)
+    uv("build", "--out-dir", dist, PROJECT)  # by way of the sdist, or setuptools would keep stale files in build/
     return next(dist.glob("*.whl"))
 
 
@@ -34,16 +34,19 @@ def prepare(names):
     wheel = build_wheel()
     for name in sorted(names, key=lambda name: name != "linux"):  # it compiles the others' bytecode
         stack, marker = stacks.STACKS[name], stacks.folder(name) / "recipe.txt"
+        ours = [wheel] if stack.has_us else []
         if not marker.exists() or marker.read_text() != recipe(stack):
             print(f"Building the stack {name}", flush=True)
             shutil.rmtree(stacks.folder(name), ignore_errors=True)
             _install_python(stack, stacks.folder(name))
-            _install_packages(name, wheel, *stack.packages)
-            _install_packages(name, "--no-deps", wheel, *stack.without_dependencies)
+            _install_packages(name, *ours, *stack.packages)
+            if stack.without_dependencies:
+                _install_packages(name, "--no-deps", *stack.without_dependencies)
             if stack.windows:
                 _add_bytecode(name)
             marker.write_text(recipe(stack))
-        _install_packages(name, "--no-deps", "--reinstall", wheel)
+        if stack.has_us:
+            _install_packages(name, "--no-deps", "--reinstall", wheel)
 
 
 def recipe(stack):

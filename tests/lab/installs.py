@@ -16,6 +16,7 @@ from .machine import compile_c
 
 # Thousands of files that no test imports.
 _UNUSED = ("_pytest", "pygments", "hypothesis", "execnet", "xdist", "bin", "tests")
+ONLY_US = "mingw"  # the stack whose site-packages holds nothing but us and our dependencies
 
 
 def _link(source, target):
@@ -40,7 +41,7 @@ def site_packages(stack):
     return stacks.folder(stack) / library / "site-packages"
 
 
-def embedded(stack, folder):
+def embedded(stack, folder, with_us=True):
     """As ComfyUI's portable build has it: a ._pth, a zipped standard library, and no include, libs or Scripts."""
     source, tag = stacks.folder(stack), "python" + stacks.STACKS[stack].python.replace(".", "")
     folder.mkdir(parents=True)
@@ -54,6 +55,8 @@ def embedded(stack, folder):
     if stack.startswith("torch"):  # too many files to link
         packages.mkdir(parents=True)
         (packages / "stack.pth").write_text(f"import site; site.addsitedir(r'{site_packages(stack)}')\n")
+        if with_us and not stacks.STACKS[stack].has_us:
+            link_tree(site_packages(ONLY_US), packages, without=_UNUSED)
     else:
         link_tree(site_packages(stack), packages, without=_UNUSED)
     return folder

@@ -150,10 +150,9 @@ class Machine:
         """Run `triton-winfix` with these arguments."""
         return self.finish(self.spawn("-m", "triton_winfix", *arguments, **options))
 
-    def paste(self, lines):
-        """Run each line in the system's shell."""
-        for line in lines:
-            self.finish(self._start(line, shell=True), timeout=1200).ok()
+    def paste(self, lines, typed=b"", **options):
+        """Run each line in the system's shell. Returns the last one's run."""
+        return [self.finish(self._start(line, shell=True, **options), typed, timeout=1200).ok() for line in lines][-1]
 
     def spawn(self, *arguments, **options):
         return self._start([*self.python, *map(str, arguments)], **options)

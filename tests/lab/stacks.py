@@ -2,13 +2,14 @@
 
 import os
 import sys
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from pathlib import Path
 
 WINDOWS = sys.platform == "win32"
 HOME = Path(os.environ.get("WINFIX_LAB") or Path.home() / ".cache" / "triton-winfix-lab")
 RELEASED_COMMIT = "357c709"  # 0.1.0
 RELEASED = HOME / f"released-{RELEASED_COMMIT}"
+DIST = HOME / "dist"
 EVERYTHING = "WINFIX_LAB_EVERYTHING"
 
 TRITON_WINDOWS = {
@@ -43,6 +44,7 @@ class Stack:
     windows: bool = True
     without_dependencies: tuple[str, ...] = ()
     conda: tuple[str, ...] = ()
+    has_us: bool = field(default=True, repr=False)
 
 
 def _triton(version):
@@ -60,8 +62,9 @@ STACKS = {
     # liger-kernel asks for the distribution `triton`, which has no Windows wheel.
     "torch-newest": Stack((_triton("3.8"), "torch==2.14.1", "numpy"), without_dependencies=("liger-kernel==0.8.7",)),
     "mingw": Stack((), conda=("m2w64-gcc",)),
+    "pyinstaller": Stack((_triton("3.8"), "pyinstaller")),
     "torch-oldest": Stack((_triton("3.1"), "torch==2.4.1", "numpy<2", "setuptools")),
-    "torch-2.7": Stack(("torch==2.7.1", "numpy")),
+    "torch-2.7": Stack(("torch==2.7.1", "numpy", "setuptools==70.2.0"), has_us=False),
     "torch-2.13": Stack(("torch==2.13.0", "numpy")),
     # Tests put broken environments together from these.
     "parts": Stack(

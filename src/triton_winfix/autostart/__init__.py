@@ -93,4 +93,6 @@ def _no_site() -> str:
 
 def _read_only(path: str, error: OSError) -> str:
     setting = command("setx", settings.SWITCH, "1") if settings.WINDOWS else command("export", f"{settings.SWITCH}=1")
-    return f"Cannot write {path} ({error.strerror}). To enable the shim without changing this Python, run: {setting}"
+    return (
+        f"Cannot write {path} ({error.strerror}). To enable triton_winfix without changing this Python, run: {setting}"
+    )

@@ -6,17 +6,21 @@ import argparse
 import sys
 
 from .. import __version__
-from . import bench, cache, doctor, enable, explain, run
+from . import bench, cache, doctor, enable, explain, help, run, setup
 
 
 def parse(words: list[str]) -> argparse.Namespace:
-    parser = argparse.ArgumentParser(prog="triton-winfix", description="Makes Triton dependable on Windows.")
+    parser = argparse.ArgumentParser(
+        prog="triton-winfix",
+        description="Makes Triton dependable on Windows.",
+        epilog="If you are new here, run: triton-winfix setup",
+    )
     parser.add_argument("--version", action="version", version=f"%(prog)s {__version__}")
     commands = parser.add_subparsers(title="commands", metavar="COMMAND", required=True)
-    for module in (doctor, explain, run, enable, cache, bench):
+    for module in (setup, doctor, explain, run, enable, cache, bench):
         module.add_to(commands)
     ours, programs = run.split(words)
-    return parser.parse_args(ours or ["--help"], argparse.Namespace(program=programs))
+    return parser.parse_args(help.as_option(ours or ["--help"]), argparse.Namespace(program=programs))
 
 
 def main() -> int:

@@ -8,6 +8,7 @@ from typing import Any
 
 from ..shell import our_command
 from . import output
+from .help import add_command
 
 _WITH_GPU = {
     "import": "import",
@@ -19,7 +20,13 @@ _WITHOUT_GPU = {"import": "import", "cold": "compile, cold cache", "warm": "comp
 
 
 def add_to(commands: Any) -> None:
-    parser = commands.add_parser("bench", help="time the masked add kernel, stock beside patched")
+    parser = add_command(
+        commands,
+        "bench",
+        "time a small kernel with and without triton_winfix",
+        'In the table, "stock" is Triton alone, and "patched" is Triton with triton_winfix.',
+        example="bench --rounds 9",
+    )
     parser.add_argument("--json", action="store_true", help="print one JSON document")
     parser.add_argument("--rounds", type=_positive, default=5, help="cold and warm runs of each side (default: 5)")
     parser.set_defaults(run=run)

@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING, Any
 
 from ..shell import our_command
 from . import amounts, output
+from .help import add_command
 
 if TYPE_CHECKING:
     from ..cache.upkeep import Removal
@@ -23,16 +24,20 @@ _COUNTS = {
 
 
 def add_to(commands: Any) -> None:
-    parser = commands.add_parser("cache", help="look after Triton's and inductor's caches")
+    more = "They hold compiled kernels, which are built again when they are needed."
+    parser = add_command(
+        commands, "cache", "look after the caches of Triton and torch.compile", more, example="cache stats"
+    )
     actions = parser.add_subparsers(title="actions", metavar="ACTION", required=True)
     parsers = {}
-    for run, summary in (
-        (stats, "show places, sizes, and what the shim has repaired and saved"),
-        (verify, "find damaged entries"),
-        (prune, "remove old entries, and old temp and lock files"),
-        (clear, "remove every entry"),
+    for run, summary, options in (
+        (stats, "show places, sizes, and what triton_winfix has repaired and saved", ""),
+        (verify, "find damaged entries", " --fix"),
+        (prune, "remove old entries, and old temp and lock files", " --older-than 30d"),
+        (clear, "remove every entry", " --dry-run"),
     ):
-        action = parsers[run.__name__] = actions.add_parser(run.__name__, help=summary, description=summary)
+        name, more = run.__name__, "A file that is not a cache's is never touched."
+        action = parsers[name] = add_command(actions, name, summary, more, example=f"cache {name}{options}")
         action.add_argument("--json", action="store_true", help="print one JSON document")
         action.add_argument("--dry-run", action="store_true", help="remove nothing")
         action.set_defaults(run=run)
@@ -71,7 +76,7 @@ def verify(arguments: argparse.Namespace) -> int:
     lines = [each["reason"] for each in found] or ["No damage found."]
     if found and not arguments.fix:
         lines.append(
-            f"The shim rebuilds these when it meets them. To remove them: {our_command('cache', 'verify', '--fix')}"
+            f"triton_winfix rebuilds these as needed. To remove them: {our_command('cache', 'verify', '--fix')}"
         )
     _report(arguments, removal, {"damaged": found}, lines, summary=bool(found and arguments.fix))
     return int(len(found) > (0 if arguments.dry_run else removal.entries))

@@ -3,13 +3,13 @@
 from __future__ import annotations
 
 import argparse
-import os
 import sys
 from collections import Counter
 from typing import TYPE_CHECKING, Any
 
 from .. import settings
 from . import output
+from .help import add_command
 
 if TYPE_CHECKING:
     from ..doctor.record import Check
@@ -25,9 +25,15 @@ _LABELS = {
 
 
 def add_to(commands: Any) -> None:
-    parser = commands.add_parser("doctor", help="find what is wrong with this machine")
+    parser = add_command(
+        commands,
+        "doctor",
+        "find what is wrong with this computer",
+        "It builds and runs a small kernel, and prints a cure for each problem. Without --fix it changes nothing.",
+        example="doctor --fix",
+    )
     parser.add_argument("--json", action="store_true", help="print every check as one JSON document")
-    parser.add_argument("--fix", action="store_true", help="mend the caches and offer auto-activation, asking first")
+    parser.add_argument("--fix", action="store_true", help="mend the caches and turn triton_winfix on, asking first")
     parser.add_argument("--yes", action="store_true", help="with --fix: do not ask")
     parser.add_argument("--dll", metavar="PATH", help="only say why this DLL does not load")
     parser.add_argument("--backend", choices=("cuda", "xpu", "amd"), help="check for this kind of GPU in any case")
@@ -39,9 +45,9 @@ def run(arguments: argparse.Namespace) -> int:
         arguments.misuse("--yes goes with --fix")
     if arguments.dll is not None and not settings.WINDOWS:
         arguments.misuse("--dll needs Windows")
-    checks = _examine(arguments)
+    checks = examine(arguments.backend, arguments.dll)
     if arguments.fix and _fix(checks, ask=not arguments.yes):
-        checks = _examine(arguments)
+        checks = examine(arguments.backend, arguments.dll)
     if arguments.json:
         output.print_json({"schema": 1, "checks": list(map(_as_json, checks))})
     else:
@@ -49,7 +55,7 @@ def run(arguments: argparse.Namespace) -> int:
     return int(any(check.status == "fail" for check in checks))
 
 
-def _examine(arguments: argparse.Namespace) -> list[Check]:
+def examine(backend: str | None = None, dll: str | None = None) -> list[Check]:
     import logging
 
     from .. import doctor
@@ -59,12 +65,12 @@ def _examine(arguments: argparse.Namespace) -> list[Check]:
 
     logging.getLogger("triton_winfix").setLevel(logging.ERROR)  # its warnings would come unredacted
     groups = doctor.GROUPS
-    if (typed := arguments.dll) is not None:
-        path = next(filter(os.path.exists, (typed, *paths.as_meant(typed))), typed)
+    if dll is not None:
+        path = paths.existing(dll)
         groups = {"dll": lambda _: [imports.named_dll(path)]}
     with output.progress(len(groups)) as step:
-        checks = doctor.examine(Machine(arguments.backend), step, groups)
-        return checks if arguments.dll is not None else activation.with_state(checks)
+        checks = doctor.examine(Machine(backend), step, groups)
+        return checks if dll is not None else activation.with_state(checks)
 
 
 def _fix(checks: list[Check], ask: bool) -> bool:
@@ -77,10 +83,8 @@ def _fix(checks: list[Check], ask: bool) -> bool:
         if not check.fix:
             continue
         output.complain(redact(f"{check.summary}\n  Change: {check.fix.description}."))
-        if ask:
-            output.complain("  Make this change? [y/N]")
-            if sys.stdin.readline().strip().lower() not in ("y", "yes"):
-                continue
+        if ask and not output.asks("  Make this change?"):
+            continue
         try:
             check.fix.make()
             changed = True

@@ -8,13 +8,21 @@ from typing import Any
 
 from .. import settings
 from . import output
+from .help import add_command
 
 
 def add_to(commands: Any) -> None:
-    parser = commands.add_parser("enable", help="activate the shim in every process of this environment")
+    parser = add_command(
+        commands,
+        "enable",
+        "turn triton_winfix on for every program of this Python",
+        "No program then has to import it.",
+        example="enable",
+    )
     parser.add_argument("--sitecustomize", action="store_true", help="use a marked block in sitecustomize.py")
     parser.set_defaults(run=enable)
-    commands.add_parser("disable", help="undo `enable`").set_defaults(run=disable)
+    more = "Programs that import triton_winfix themselves still get it."
+    add_command(commands, "disable", "undo `enable`", more, example="disable").set_defaults(run=disable)
 
 
 def enable(arguments: argparse.Namespace) -> int:
@@ -27,9 +35,9 @@ def enable(arguments: argparse.Namespace) -> int:
         return 1
     output.say(f"Enabled for {sys.prefix} through {path}, and proved in a fresh Python.")
     if settings.switched_off():
-        output.say(f"{settings.SWITCH} turns the shim off in this shell, though. Unset it.")
+        output.say(f"{settings.SWITCH} turns triton_winfix off in this shell, though. Unset it.")
     elif not settings.WINDOWS and not settings.portable():
-        output.say(f"This is not Windows, so the shim patches nothing unless {settings.PORTABLE}=1 is set too.")
+        output.say(f"This is not Windows, so triton_winfix patches nothing unless {settings.PORTABLE}=1 is set too.")
     return 0
 
 
@@ -43,7 +51,7 @@ def disable(_: argparse.Namespace) -> int:
         return 1
     output.say(f"Disabled: undid {' and '.join(changed)}." if changed else f"It was not enabled for {sys.prefix}.")
     if settings.switched_on():
-        output.say(f"{settings.SWITCH} keeps the shim on in this shell, though. Unset it.")
+        output.say(f"{settings.SWITCH} keeps triton_winfix on in this shell, though. Unset it.")
     if autostart.works():
         output.say("A start-up file of your own still imports triton_winfix.")
     return 0

@@ -9,10 +9,17 @@ from typing import IO, Any
 
 from .. import settings
 from . import output
+from .help import add_command
 
 
 def add_to(commands: Any) -> None:
-    parser = commands.add_parser("explain", help="give the cause and the cure of each known error in a log")
+    parser = add_command(
+        commands,
+        "explain",
+        "give the cause and the cure of each known error in a log",
+        "Run it with the Python that runs your program. The log may be up to 1 GB.",
+        example="explain comfyui.log",
+    )
     parser.add_argument("file", nargs="?", metavar="FILE", help="a saved log or traceback; without it, standard input")
     parser.set_defaults(run=run)
 
@@ -33,7 +40,7 @@ def _open(typed: str | None) -> IO[bytes]:
     from ..fs import files, paths
 
     if typed is not None and typed != "-":
-        return files.open_file(next(filter(os.path.exists, (typed, *paths.as_meant(typed))), typed))
+        return files.open_file(paths.existing(typed))
     if sys.stdin.isatty():
         end = "Ctrl-Z and then Enter" if settings.WINDOWS else "Ctrl-D"
         output.complain(f"Paste the error. Then, on a new line, press {end}.")

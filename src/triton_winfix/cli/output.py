@@ -47,6 +47,12 @@ def complain(text: str) -> None:
     say(text, sys.stderr)
 
 
+def asks(question: str) -> bool:
+    """Whether the user answers yes. The question goes to standard error, which leaves --json whole."""
+    complain(f"{question} Type y and press Enter for yes, or only Enter for no.")
+    return bool(sys.stdin) and sys.stdin.readline().strip().lower() in ("y", "yes")
+
+
 def print_json(document: dict[str, Any]) -> None:
     say(json.dumps(document, indent=2))
 

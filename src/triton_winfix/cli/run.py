@@ -14,12 +14,20 @@ from typing import Any
 
 from ..patches import exit_advice, is_on
 from . import output
+from .help import add_command
 
 _USAGE = "triton-winfix run [--check] (SCRIPT | -m MODULE) [ARGS ...]"
 
 
 def add_to(commands: Any) -> None:
-    parser = commands.add_parser("run", usage=_USAGE, help="run a program with the shim, unedited")
+    parser = add_command(
+        commands,
+        "run",
+        "run a program with triton_winfix, without editing it",
+        "Whatever follows the script or the module goes to the program.",
+        example="run --check train.py --epochs 3",
+        usage=_USAGE,
+    )
     parser.add_argument("--check", action="store_true", help="check every kernel's memory accesses")
     parser.set_defaults(run=run)
 
@@ -29,7 +37,7 @@ def split(words: list[str]) -> tuple[list[str], list[str]]:
     if words[:1] != ["run"]:
         return words, []
     for index, word in enumerate(words[1:], 1):
-        if word == "--" or word.startswith("-m") or not word.startswith("-"):
+        if word == "--" or word.startswith("-m") or not word.startswith(("-", "/?")):
             return words[:index], words[index + (word == "--") :]
     return words, []
 

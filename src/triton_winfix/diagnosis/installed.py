@@ -92,7 +92,15 @@ def requirements(name: str) -> list[Requirement]:
 
 def tritons() -> dict[str, str]:
     versions = {name: version(name) for name in TRITON_DISTRIBUTIONS}
+    if alias_version():
+        del versions["triton"]
     return {name: found for name, found in versions.items() if found}
+
+
+def alias_version() -> str | None:
+    """Of the distribution named `triton` that `setup` installs. It has no files, and is no Triton."""
+    is_alias = [each.name for each in requirements("triton")] == ["triton-windows"]
+    return version("triton") if is_alias else None
 
 
 def triton_release() -> Release | None:

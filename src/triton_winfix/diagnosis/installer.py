@@ -13,6 +13,7 @@ from . import installed
 
 Commands = tuple[Command, ...]
 
+_ALONE = ("--force-reinstall", "--no-deps")
 _CONDA_NAMES = {"torch": "pytorch"}
 _GET_PIP = "https://pip.pypa.io/en/stable/installation/"
 
@@ -27,7 +28,7 @@ def install(*requirements: str, index: str | None = None, replacing: tuple[str, 
 
 def reinstall(requirement: str, index: str | None = None) -> Commands:
     """Only the one distribution is touched."""
-    return _commands((requirement,), index, options=("--force-reinstall", "--no-deps"))
+    return _commands((requirement,), index, options=_ALONE)
 
 
 def upgrade(name: str, *, at_least: str) -> Commands:
@@ -40,6 +41,34 @@ def upgrade(name: str, *, at_least: str) -> Commands:
     return install(f"{name}>={at_least}", *pins)
 
 
+def download(requirement: str, folder: str) -> Command:
+    """uv has no such command, but an install into `folder` fills its cache."""
+    uv = _uv()
+    if uv:
+        return command(uv, "pip", "install", "--python", sys.executable, "--target", folder, "--no-deps", requirement)
+    return python_command(
+        *_flags([]), "-m", "pip", "download", "--only-binary", ":all:", "--no-deps", "--dest", folder, requirement
+    )
+
+
+def install_downloaded(requirement: str, folder: str) -> Command:
+    if _uv():
+        return reinstall(requirement)[-1]
+    return install_wheel(requirement, folder)
+
+
+def install_wheel(requirement: str, folder: str) -> Command:
+    """By its name, from the wheels in `folder`. A wheel that is named by its path shows as a URL in `pip freeze`."""
+    return _commands((requirement,), None, options=(*_ALONE, "--no-index", "--find-links", folder))[-1]
+
+
+def get_ready() -> Commands:
+    """What must be run before any of the others, in an environment that has neither pip nor uv."""
+    if installed.spec("pip") or _uv():
+        return ()
+    return (python_command("-m", "ensurepip") if installed.spec("ensurepip") else open_page(_GET_PIP),)
+
+
 def _commands(
     requirements: tuple[str, ...], index: str | None, options: tuple[str, ...] = (), replacing: tuple[str, ...] = ()
 ) -> Commands:
@@ -48,15 +77,13 @@ def _commands(
         words += ["--index-url", index]
     uv = _uv()
     if uv:
-        first: Commands = ()
         remove = command(uv, "pip", "uninstall", "--python", sys.executable, *replacing)
         add = command(uv, "pip", "install", "--python", sys.executable, *words)
     else:
-        first = _get_pip()
         flags = _flags([*replacing, *(Requirement(each).name for each in requirements)])
         remove = python_command(*flags, "-m", "pip", "uninstall", "-y", *replacing)
         add = python_command(*flags, "-m", "pip", "install", *words)
-    return (*first, remove, add) if replacing else (*first, add)
+    return (*get_ready(), remove, add) if replacing else (*get_ready(), add)
 
 
 def _flags(names: list[str]) -> list[str]:
@@ -74,16 +101,6 @@ def _uv() -> str | None:
         return "uv"
     beside = [os.path.dirname(sys.executable), os.path.expanduser(os.path.join("~", ".local", "bin"))]
     return programs.named(os.environ.get("UV", "")) or programs.find("uv", beside)
-
-
-def _get_pip() -> Commands:
-    if installed.spec("pip"):
-        return ()
-    if installed.is_conda():
-        return (_conda("install", "pip"),)
-    if installed.spec("ensurepip"):
-        return (python_command("-m", "ensurepip"),)
-    return (open_page(_GET_PIP),)
 
 
 def _conda(action: str, *words: str) -> Command:

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import sys
 from collections.abc import Callable
 from dataclasses import dataclass
 
@@ -34,6 +35,8 @@ class KnownError:
             return self._of_a_repaired_error(case)
         if not self.work_out:
             return Finding(self.cause, Cure(self.cure))
+        if getattr(sys, "frozen", False):  # it has no records of its packages to work from
+            return None if self.needs_proof else Finding(self.cause, Cure(self.cure))
         found = self.work_out(case)
         if found or case.is_live or self.needs_proof:
             return found

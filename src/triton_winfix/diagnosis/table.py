@@ -74,9 +74,13 @@ INSTALLS = (
         needs_proof=True,
     ),
     KnownError(
-        ("No package metadata was found for triton", "The 'triton' distribution was not found"),
+        (
+            "No package metadata was found for triton",
+            "The 'triton' distribution was not found",
+            "No matching distribution found for triton",
+        ),
         "On Windows, Triton's distribution is named triton-windows.",
-        "The package that asks for `triton` must ask for that name too.",
+        "Run `triton-winfix setup`, which adds the name `triton`.",
         work_out=triton_install.explain_metadata,
     ),
     KnownError(
@@ -299,14 +303,14 @@ REPAIRED = (
     ),
     KnownError(
         ("PY_SSIZE_T_CLEAN macro must be defined",),
-        "Triton's helper was built from the headers of another Python.",
+        "The small C module that Triton builds for itself was built from the headers of another Python.",
         "",
         raised_in=("triton/", "torch/_inductor/"),
         repaired_by="compiler",
     ),
     KnownError(
         ("DLL load failed while importing cuda_utils", "DLL load failed while importing __triton_launcher"),
-        "The helper in Triton's cache is damaged or is another Python's, or the graphics driver is missing.",
+        "Triton's cached C module is damaged or is another Python's, or the graphics driver is missing.",
         "If the error then names nvcuda.dll, install the driver.",
         repaired_by="helpers",
     ),
@@ -320,7 +324,7 @@ REPAIRED = (
     KnownError(
         ("[WinError 32]", "[WinError 5]", "[Errno 13]"),
         "A virus scanner or another process holds a file of the cache.",
-        "If an error then says `still refused`, exclude the cache from the scanner.",
+        "If an error then says `still refused`, exclude the cache from the virus scanner.",
         raised_in=("triton/runtime/cache.py", "triton/compiler/compiler.py", "triton/backends/nvidia/compiler.py"),
         repaired_by="cache-files",
     ),

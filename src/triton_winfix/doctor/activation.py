@@ -31,16 +31,16 @@ def with_state(checks: list[Check]) -> list[Check]:
 
 def _state(status_if_off: str) -> Check:
     if settings.switched_off():
-        return Check("activation", "warn", f"{settings.SWITCH} turns the shim off, so it repairs nothing.")
+        return Check("activation", "warn", f"{settings.SWITCH} turns triton_winfix off, so it repairs nothing.")
     if not settings.WINDOWS and not settings.portable():
         cure = Cure(commands=(command("export", f"{settings.PORTABLE}=1"),))
-        return Check("activation", status_if_off, "Off Windows the shim repairs nothing unless asked.", [], cure)
+        return Check("activation", status_if_off, "Off Windows triton_winfix repairs nothing unless asked.", [], cure)
     if settings.switched_on() or autostart.works():
-        return Check("activation", "ok", "The shim is enabled for every program of this Python.")
-    summary = "The shim is not enabled, so it serves only the programs that import it."
+        return Check("activation", "ok", "triton_winfix is enabled for every program of this Python.")
+    summary = "triton_winfix is not enabled, so it serves only the programs that import it."
     if status_if_off == "ok":
         return Check("activation", "ok", summary)
-    fix = Fix(f"Enable the shim for every program of {sys.prefix}", autostart.enable)
+    fix = Fix(f"Enable triton_winfix for every program of {sys.prefix}", autostart.enable)
     return Check("activation", "warn", summary, [], Cure(commands=(our_command("enable"),)), fix)
 
 
@@ -52,6 +52,6 @@ def repairs(_: Machine) -> Iterator[Check]:
             day = time.strftime("%Y-%m-%d", time.localtime(record.last[name]))
             lines.append(f"On {day} it {deed} ({record.counts.get(name, 0):.0f} in all).")
     if lines:
-        yield Check("repairs", "ok", f"The shim has made repairs in the last {_LATELY_DAYS} days.", lines)
+        yield Check("repairs", "ok", f"triton_winfix has made repairs in the last {_LATELY_DAYS} days.", lines)
     else:
-        yield Check("repairs", "ok", f"The shim has recorded no repair in the last {_LATELY_DAYS} days.")
+        yield Check("repairs", "ok", f"triton_winfix has recorded no repair in the last {_LATELY_DAYS} days.")

@@ -29,7 +29,11 @@ def check(machine: Machine) -> Iterator[Check]:
             # Our name is on no index, where a stranger could take it.
             cure = Cure("A newer triton-winfix may fit. Install it from where you got this one.")
             yield Check(
-                "patches", "warn", "Some of the shim's patches do not fit this Triton, and stand down.", evidence, cure
+                "patches",
+                "warn",
+                "Some of triton_winfix's patches do not fit this Triton, and stand down.",
+                evidence,
+                cure,
             )
 
 

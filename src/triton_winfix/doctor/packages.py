@@ -42,6 +42,9 @@ def check(machine: Machine) -> Iterator[Check]:
         yield of_finding("packages.triton", "fail", problem)
     else:
         yield from _triton(machine)
+    stale = triton_install.stale_alias()
+    if stale:
+        yield of_finding("packages.alias", "warn", stale)
     cpu_torch = card.cpu_torch()
     if cpu_torch:
         yield of_finding("packages.torch", "fail", cpu_torch)
@@ -56,10 +59,10 @@ def _triton(machine: Machine) -> Iterator[Check]:
         yield of_finding("packages.litter", "warn", strays)
     torch, triton = installed.version("torch"), next(iter(installed.tritons().values()), None)
     if torch and triton:
-        yield _pair(torch, triton)
+        yield pair(torch, triton)
 
 
-def _pair(torch: str, triton: str) -> Check:
+def pair(torch: str, triton: str) -> Check:
     both, wrong = f"torch {torch} and Triton {triton}", triton_install.wrong_pair()
     if not compatibility.triton_for_torch():
         return Check("packages.pair", "skip", f"Whether {both} pair is not known, since this torch does not say.")

@@ -39,4 +39,4 @@ def repaired(check: Check, patch: str) -> Check:
     if patch in settings.disabled_patches():
         summary = f"{check.summary} The patch {patch} would repair this, but {settings.DISABLE} turns it off."
         return replace(check, status="warn", summary=summary)
-    return replace(check, summary=f"{check.summary} The shim repairs this.", repaired=True)
+    return replace(check, summary=f"{check.summary} triton_winfix repairs this.", repaired=True)

@@ -38,7 +38,7 @@ def _compiler(probe: Probe) -> Iterator[Check]:
     if not headers.problem():
         yield Check("toolchain.headers", "ok", f"Headers: {headers.used_by_triton()}")
         return
-    used = "the shim's own" if include == headers.OWN else include or "the compiler's own"
+    used = "triton_winfix's own" if include == headers.OWN else include or "the compiler's own"
     # To have none is how an embedded Python comes. Another Python's are a mistake.
     status = "warn" if headers.version_in(headers.used_by_triton()) else "ok"
     yield repaired(Check("toolchain.headers", status, f"{headers.problem()}.", [f"Headers in use: {used}"]), "compiler")

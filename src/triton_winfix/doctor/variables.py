@@ -32,9 +32,9 @@ def check(machine: Machine) -> Iterator[Check]:
 def _effects() -> dict[str, str]:
     is_interpreted = os.environ.get("TRITON_INTERPRET", "").lower() in ("1", "true", "on", "yes", "y")
     effects = {
-        settings.SWITCH: settings.switched_off() and "the shim is off, and repairs nothing.",
+        settings.SWITCH: settings.switched_off() and "triton_winfix is off, and repairs nothing.",
         settings.DISABLE: bool(settings.disabled_patches()) and "these patches are off.",
-        settings.STRICT: settings.strict() and "the shim raises an error where it would use something else.",
+        settings.STRICT: settings.strict() and "triton_winfix raises an error where it would use something else.",
         "TRITON_INTERPRET": is_interpreted and "kernels run slowly in Python, and not on the card.",
     }
     return {variable: effect for variable, effect in effects.items() if effect}

@@ -23,7 +23,7 @@ def extended(path: str) -> str:
     absolute = os.path.abspath(path)
     if len(absolute.encode("utf-16-le", "surrogatepass")) // 2 <= _LONGEST_PLAIN:
         return path
-    return _prefixed(absolute)
+    return prefixed(absolute)
 
 
 def plain(path: str) -> str:
@@ -45,7 +45,7 @@ def narrow(path: str) -> str | None:
     import ctypes
 
     buffer = ctypes.create_unicode_buffer(32768)
-    found = ctypes.WinDLL("kernel32").GetShortPathNameW(_prefixed(os.path.abspath(path)), buffer, len(buffer))
+    found = ctypes.WinDLL("kernel32").GetShortPathNameW(prefixed(os.path.abspath(path)), buffer, len(buffer))
     short = plain(buffer.value)
     return short if found and is_narrow(short) else None
 
@@ -68,12 +68,17 @@ def as_meant(typed: str) -> list[str]:
     return list(dict.fromkeys(os.path.expanduser(path) for path in paths if path))
 
 
+def existing(typed: str) -> str:
+    """`typed`, unless only another reading of it is there."""
+    return next(filter(os.path.exists, (typed, *as_meant(typed))), typed)
+
+
 def _expand_variable(match: re.Match[str]) -> str:
     name = next(group for group in match.groups() if group)
     return os.environ.get(name, "~" if name.upper() == "HOME" else match[0])
 
 
-def _prefixed(absolute: str) -> str:
+def prefixed(absolute: str) -> str:
     if absolute.startswith("\\\\.\\"):
         return _PREFIX + absolute[4:]
     return _PREFIX + "UNC" + absolute[1:] if absolute.startswith("\\\\") else _PREFIX + absolute

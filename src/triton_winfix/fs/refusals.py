@@ -12,7 +12,7 @@ import sys
 from enum import IntEnum
 from typing import Any
 
-FILE_NOT_FOUND, ACCESS_DENIED = 2, 5
+FILE_NOT_FOUND, ACCESS_DENIED, SHARING_VIOLATION = 2, 5, 32
 STATUS_DELETE_PENDING = 0xC0000056
 _SHARE_ALL, _OPEN_EXISTING = 7, 3
 
@@ -32,6 +32,11 @@ def never_goes(path: str) -> bool:
     if os.path.isdir(path):
         return False
     return is_read_only(path) or _lacks(path, Right.DELETE)
+
+
+def is_in_use(path: str) -> bool:
+    """Whether a program holds the file at this moment, as one does that has loaded it."""
+    return sys.platform == "win32" and try_to_open(path, Right.WRITE)[0] == SHARING_VIOLATION
 
 
 def is_read_only(path: str) -> bool:

@@ -27,6 +27,7 @@ class Registry:
         self._applied: list[Changes] = []
         self._hook = ImportHook(set(), self._apply_to, self._explain)
         self._active = False
+        self._has_complained = False
         self._new_lock()
         if hasattr(os, "register_at_fork"):
             os.register_at_fork(after_in_child=self._new_lock)
@@ -97,6 +98,12 @@ class Registry:
         for patch, error in failures:
             if error:
                 _stand_down(patch, error)
+        unloaded = [error for _, error in loaded if isinstance(error, Exception) and not isinstance(error, NotNeeded)]
+        if unloaded and not self._has_complained:
+            from ..logs import warn_once
+
+            self._has_complained = True
+            warn_once(f"A part of this package cannot be imported, so some repairs are off: {_describe(unloaded[0])}")
 
     def _apply(self, patch: Patch, apply: "Apply | Exception") -> Exception | None:
         """Apply one patch whole or not at all. Returns the error, if it failed."""

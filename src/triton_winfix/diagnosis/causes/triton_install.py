@@ -12,7 +12,7 @@ from importlib import metadata
 from packaging.utils import canonicalize_name
 
 from ... import settings
-from ...shell import command
+from ...shell import command, our_command
 from .. import compatibility, cures, damage, installed, installer
 from ..case import Case, package_of
 from ..finding import Cure, Finding
@@ -48,8 +48,10 @@ def explain_metadata(case: Case) -> Finding | None:
     if not version:
         return problem()
     cause = f"Triton {version} is installed, but on Windows its distribution is named triton-windows."
-    package = case.calling_package() or "The program"
-    return Finding(cause, Cure(f"{package} must ask for that name too. Update it, or tell its authors."))
+    if installed.alias_version():
+        return None
+    asker = case.calling_package() or "The program"
+    return Finding(cause, Cure(f"{asker} asks for `triton`. Our setup adds that name.", (our_command("setup"),)))
 
 
 def explain_dependency(case: Case) -> Finding | None:
@@ -139,6 +141,14 @@ def strays() -> Finding | None:
 def _recorded_backends() -> set[str]:
     records = (distribution.read_text("RECORD") or "" for distribution in metadata.distributions())
     return {name for record in records for name in re.findall(r"^triton/backends/([^/,]+)/", record, re.MULTILINE)}
+
+
+def stale_alias() -> Finding | None:
+    alias, triton = installed.alias_version(), installed.version("triton-windows")
+    if not alias or (triton and installed.parse(triton).base_version == alias):
+        return None
+    truth = f"triton-windows is {triton}" if triton else "triton-windows is not installed"
+    return Finding(f"Installers are told that `triton` {alias} is here, but {truth}.", Cure.by(our_command("setup")))
 
 
 def wrong_pair() -> Finding | None:

@@ -1,11 +1,14 @@
+"""The fixture `environment`, for tests of the diagnosis that run in this process."""
+
 import sys
 
 import pytest
 
-from lab import installs
 from triton_winfix import settings
 from triton_winfix.diagnosis import driver, recognise  # noqa: F401  # while the real packages are on the path
 from triton_winfix.diagnosis.causes import extensions
+
+from . import installs
 
 
 class Environment:

@@ -1,0 +1,1 @@
+"""`triton-winfix setup`: `plan` decides what to do, and the other files do it."""

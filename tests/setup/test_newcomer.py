@@ -1,0 +1,156 @@
+"""From no Triton, or a wrong one, to a running kernel, by the README's commands, with the real pip and uv for Windows."""
+
+import json
+import re
+import shutil
+import subprocess
+import zipfile
+from pathlib import Path
+
+import pytest
+
+from lab import installs, node, stacks
+
+pytestmark = pytest.mark.windows
+
+ROOT = Path(__file__).parents[2]
+UNEDITED = {"prelude": "import rig"}
+
+
+def readme(first_word):
+    blocks = re.findall(r"```bat\n(.*?)```", (ROOT / "README.md").read_text(encoding="utf-8"), re.DOTALL)
+    return next(block.splitlines() for block in blocks if block.startswith(first_word) and "setup" in block)
+
+
+def download(folder):
+    """The project's folder, as a user has it."""
+    shutil.copytree(
+        ROOT / "src", folder / "triton-winfix/src", ignore=shutil.ignore_patterns("__pycache__", "*.egg-info")
+    )
+    for name in ("pyproject.toml", "README.md", "LICENSE"):
+        shutil.copy(ROOT / name, folder / "triton-winfix")
+
+
+def state(site):
+    return {path.name: path.stat().st_mtime_ns for path in (*site.iterdir(), *site.glob("triton*/RECORD"))}
+
+
+@pytest.fixture
+def portable(machine, embedded):
+    """torch 2.7.1, which brings setuptools 70.2 here, and pip. Returns site-packages."""
+
+    def make(**options):
+        site = embedded("torch-2.7", "AI 绘图/python_embeded", **options) / "Lib/site-packages"
+        installs.add(site, "parts", "pip")
+        return site
+
+    return make
+
+
+def add_wrong_triton(site):
+    installs.add(site, "3.8", "triton-windows")
+    library = site / "triton/_C/libtriton.pyd"  # another test may have loaded it through another link
+    installs.replace(library, library.read_bytes())
+
+
+def test_the_readme_on_a_portable_python_with_no_triton(machine, portable):
+    site = portable(with_us=False)
+    download(home := machine.folder / "AI 绘图")
+    run = machine.paste(readme("python_embeded"), typed=b"y\n", cwd=home)
+    assert "1. Install triton-windows==3.3.*" in run.stdout and run.printed[-1] == "No problem found."
+    assert {"triton_winfix.pth", "triton_winfix.start"} <= {path.name for path in site.iterdir()}
+    machine.shim(**UNEDITED).launched()
+
+    before = state(site)
+    assert "nothing for setup to change" in machine.command("setup", "--yes").ok().stdout
+    assert state(site) == before
+    frozen = pip(machine, "freeze").printed
+    assert [line for line in frozen if re.match("triton[ =]", line)] == ["triton==3.3.1"]
+    pip(machine, "install", "liger-kernel")
+
+
+def pip(machine, *words):
+    return machine.finish(machine.spawn("-m", "pip", *words), timeout=1200).ok()
+
+
+@pytest.mark.slow
+def test_from_a_wrong_triton_through_the_comfyui_node(machine, portable):
+    site = portable(with_us=False)
+    add_wrong_triton(site)
+    machine.finish(machine.spawn("-m", "pip", "install", "liger-kernel")).failed(
+        "No matching distribution found for triton"
+    )
+    nodes = machine.folder / "AI 绘图/ComfyUI/custom_nodes"
+    zipfile.ZipFile(node.pack(next(stacks.DIST.glob("*.whl")), machine.temp)).extractall(nodes)
+    run = machine.paste(["install-triton.bat"], typed=b"y\n\n", cwd=nodes / node.NAME)
+    assert "Replace triton-windows 3.8.0.post29 with triton-windows==3.3.*" in run.stdout
+    machine.shim(**UNEDITED).launched()
+
+    # The name `triton` neither pulls a newer Triton back, nor takes a file along.
+    pip(machine, "install", "triton-windows==3.4.*")
+    pip(machine, "install", "liger-kernel")
+    checks = {check["id"]: check for check in json.loads(machine.command("doctor", "--json").stdout)["checks"]}
+    assert (checks["packages.alias"]["status"], "packages.triton" in checks) == ("warn", False)
+    pip(machine, "uninstall", "-y", "triton")
+    assert machine.shim("rig.launch()\nprint(rig.triton.__version__)", **UNEDITED).launched().printed == ["3.4.0"]
+
+
+@pytest.mark.slow
+def test_the_readme_in_a_venv_that_uv_made(machine):
+    uv = installs.uv(machine.folder / "tools")
+    machine.env["PATH"] += f";{uv.parent}"
+    machine.paste([subprocess.list2cmdline([uv, "venv", "--python", stacks.python("3.8")])])
+    site, torch = machine.folder / ".venv/Lib/site-packages", installs.site_packages("torch-2.7")
+    for info in torch.glob("*.dist-info"):  # uv sees these, and Python finds the files
+        shutil.copytree(info, site / info.name)
+    (site / "torch.pth").write_text(str(torch))
+    download(machine.folder)
+    machine.paste(readme("uv "), typed=b"y\n")
+    machine.python = [str(stacks.venv_python(machine.folder / ".venv"))]
+    machine.shim(**UNEDITED).launched()
+    frozen = machine.paste(["uv pip install liger-kernel", "uv pip freeze"]).printed
+    assert {"torch==2.7.1", "triton==3.3.1"} < {*frozen}
+
+
+@pytest.mark.slow
+def test_whatever_stops_it_the_old_triton_stays(machine, portable):
+    site = portable()
+    add_wrong_triton(site)
+
+    def is_as_it_was():
+        body = "from triton_winfix.diagnosis import damage, installed\nprint(installed.tritons(), damage.in_package('triton'))"
+        litter = [*site.glob("~*"), *site.glob("triton-winfix.*")]
+        return (machine.shim(body, prelude="").ok().printed, litter) == (
+            ["{'triton-windows': '3.8.0.post29'} None"],
+            [],
+        )
+
+    assert "Replace" in machine.command("setup", "--dry-run").ok().stdout
+    assert "Nothing was changed" in machine.command("setup").failed().stdout
+    machine.command("setup", "--yes", env={"PIP_NO_INDEX": "1"}).failed("setup has stopped")
+    program = machine.start("print(flush=True); input()", prelude="import triton")
+    program.stdout.readline()
+    machine.command("setup", "--yes").failed("A running program has loaded")
+    machine.finish(program, typed=b"\n").ok()
+    assert is_as_it_was()
+
+    interrupted = f"""
+        import subprocess, time
+        from triton_winfix import cli
+        def wait(process, timeout=None):
+            if "--force-reinstall" in process.args and not hasattr(process, "was_interrupted"):
+                while os.path.exists(r"{site}/triton/_C/libtriton.pyd"):  # until pip has taken it away
+                    time.sleep(0.005)
+                process.was_interrupted = True
+                %s
+            return inner(process, timeout)
+        inner = inject(subprocess.Popen, "wait", wait)
+        sys.argv[1:] = ["setup", "--yes"]
+        sys.exit(cli.main())
+    """
+    assert machine.shim(interrupted % "raise KeyboardInterrupt", prelude="").code == 130
+    assert is_as_it_was()
+    assert machine.shim(interrupted % "process.kill(); inner(process); os._exit(9)", prelude="").code == 9
+    assert not is_as_it_was()
+    machine.command("setup", "--yes", env={"PIP_NO_INDEX": "1"}).failed("setup has stopped")
+    assert is_as_it_was()

@@ -1,0 +1,130 @@
+"""What setup would do, on a fixture of a Windows machine, and the backup that it keeps."""
+
+import contextlib
+import errno
+import itertools
+import os
+import shutil
+import sys
+
+import pytest
+
+from lab import installs
+from triton_winfix import settings
+from triton_winfix.setup import backup, plan
+from triton_winfix.setup.installing import Refused
+
+TORCH = {"torch": "2.8.0+cu128", "wants": "3.4.0", "card": 89}
+NAME, ENABLE = "Add the name", "Turn triton_winfix on"
+
+
+@pytest.fixture(autouse=True)
+def site(environment, monkeypatch):
+    monkeypatch.setattr(backup, "site", lambda: environment.site)
+    monkeypatch.setattr(backup, "_long", str)
+    monkeypatch.setattr(plan.autostart, "works", lambda: False)
+    return environment.site
+
+
+def planned():
+    made = plan.make()
+    return " | ".join(step.description for step in made.steps), "\n".join(map(str, made.notes))
+
+
+@pytest.mark.parametrize(
+    ("machine", "first_step", "note"),
+    [
+        (TORCH, "Install triton-windows==3.4.*", ""),
+        (TORCH | {"triton": "3.4.0.post21"}, NAME, ""),
+        (TORCH | {"triton": "3.3.1"}, NAME, ""),  # the doctor only warns of it
+        (TORCH | {"triton": "3.8.0"}, "Replace triton-windows 3.8.0 with triton-windows==3.4.*", ""),
+        (TORCH | {"triton": "3.2.0", "card": 120}, "Replace triton-windows 3.2.0 with triton-windows==3.4.*", ""),
+        (TORCH | {"triton": "3.8.0+git1234"}, ENABLE, "it was built here"),
+        (TORCH | {"triton": "3.4.0", "triton_xpu": "3.4.0"}, ENABLE, "Intel's or AMD's"),
+        (TORCH | {"torch": "2.8.0"}, "Install triton-windows==3.4.*", "torch==2.8.0+cu128"),
+        (TORCH | {"torch": "2.8.0+xpu", "card": None}, ENABLE, "needs Intel's Triton"),
+        (TORCH | {"torch": "2.6.0+cu126", "wants": "3.2.0", "card": 120}, ENABLE, "No Triton fits both"),
+        (TORCH | {"torch": "2.3.1+cu121", "wants": "2.3.1"}, ENABLE, "No Triton for Windows fits"),
+        (TORCH | {"torch": "2.16.0+cu130", "wants": "3.9.0"}, "Install triton-windows==3.9.*", "torch==2.14.1+cu130"),
+        ({}, "Install triton-windows |", "torch is not installed"),
+    ],
+)
+def test_what_it_does_and_what_it_leaves(environment, machine, first_step, note):
+    environment.has(**machine)
+    steps, notes = planned()
+    assert steps.startswith(first_step) and ENABLE in steps
+    assert note in notes and bool(note) == bool(notes)
+
+
+def test_a_damaged_triton_gets_its_own_version_unless_it_is_editable(environment, site):
+    environment.has(**TORCH, triton="3.4.0.post20")
+    installs.remove(site / "triton/backends/nvidia/bin/ptxas.exe")
+    assert "with triton-windows==3.4.0.post20." in planned()[0]
+    (site / "triton_windows-3.4.0.post20.dist-info/direct_url.json").write_text('{"dir_info": {"editable": true}}')
+    assert planned()[0].startswith(ENABLE)
+
+
+def test_off_windows_it_installs_nothing(environment, monkeypatch):
+    environment.has(**TORCH)
+    monkeypatch.setattr(settings, "WINDOWS", False)
+    assert planned()[0].startswith(ENABLE)
+
+
+def test_a_uv_project_is_told_its_lines(environment, monkeypatch, tmp_path):
+    environment.has(**TORCH)
+    monkeypatch.setattr(sys, "prefix", str(tmp_path / ".venv"))
+    (tmp_path / "uv.lock").touch()
+    assert """override-dependencies = ["triton==3.4.*; sys_platform != 'win32'"]""" in planned()[1]
+
+
+def test_a_throw_away_environment_is_refused(monkeypatch, tmp_path):
+    monkeypatch.setattr(sys, "prefix", str(tmp_path / "uv/cache/archive-v0/Xy12"))
+    with pytest.raises(Refused, match="for this one command"):
+        plan.make()
+
+
+def contents(site):
+    return {str(path.relative_to(site)): path.read_bytes() for path in site.rglob("*") if path.is_file()}
+
+
+@pytest.mark.parametrize("old", ["3.8.0", None])
+def test_a_restore_that_is_killed_at_any_step_is_finished_by_the_next(environment, site, monkeypatch, old):
+    class Killed(BaseException):
+        pass
+
+    def dying(function, steps):
+        def call(*arguments):
+            if not next(steps):
+                raise Killed
+            return function(*arguments)
+
+        return call
+
+    environment.has(triton=old)
+    before = contents(site)
+    for lasts in itertools.count():
+        backup.make()
+        installs.fake(site, "triton-windows", "3.4.0", files={"triton/__init__.py": "new", "~riton/a.py": ""})
+        with monkeypatch.context() as patch, contextlib.suppress(Killed):
+            steps = itertools.count(-lasts)
+            for name in ("rename", "remove"):
+                patch.setattr(os, name, dying(getattr(os, name), steps))
+            backup.restore()
+            break
+        if backup.is_pending():
+            backup.restore()
+        assert {name: data for name, data in contents(site).items() if "backup-partial" not in name} == before
+    assert (lasts > 5, contents(site)) == (True, before)
+
+
+def test_a_disk_that_is_too_full_for_the_copy_changes_nothing(environment, site, monkeypatch):
+    def fills_up(source, target, **_):
+        os.mkdir(target)
+        raise OSError(errno.ENOSPC, "full")
+
+    environment.has(triton="3.8.0")
+    before = sorted(site.rglob("*"))
+    monkeypatch.setattr(shutil, "copytree", fills_up)
+    with pytest.raises(OSError, match="full"):
+        backup.make()
+    assert sorted(site.rglob("*")) == before

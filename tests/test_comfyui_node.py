@@ -1,0 +1,37 @@
+"""The node, loaded as ComfyUI loads it."""
+
+from lab import node
+
+COMFYUI = f"""
+    import logging, runpy, traceback
+    logging.basicConfig(level=logging.INFO, format="%(message)s")
+    runpy.run_path(r"{node.SOURCE / "prestartup_script.py"}")
+    assert "torch" not in sys.modules and "triton" not in sys.modules
+"""
+
+
+def test_it_logs_one_line_and_follows_a_known_error_with_its_cure(machine):
+    body = """
+        import rig
+        rig.launch()
+        x = rig.Tensor(on_the_card=False)
+        for action in (lambda: 1 / 0, lambda: rig.add[(1,)](x, x, x, 8, 256)):
+            try:
+                action()
+            except Exception as error:
+                logging.error(f"!!! Exception during processing !!! {error}")
+                logging.error(traceback.format_exc())
+        for step in range(3):
+            logging.error("Error running sage attention: No module named 'triton.ops', using pytorch attention instead.")
+    """
+    run = machine.shim(body, prelude=COMFYUI).launched()
+    on, off_loaded, ops = run.warnings
+    assert (on, run.states["cache-files"], "triton.ops" in ops) == ("triton_winfix: It is on.", "applied", True)
+    assert run.stderr.rindex("(cpu tensor?)") < run.stderr.index(off_loaded) < run.stderr.index("--gpu-only")
+
+
+def test_without_us_or_without_triton_it_names_the_file_to_double_click(machine):
+    for missing in ("triton_winfix", "triton"):
+        prelude = f"    sys.modules[{missing!r}] = None{COMFYUI.replace('assert', '# ')}"
+        (line,) = machine.shim("", prelude=prelude).ok().stderr.splitlines()
+        assert "not installed" in line and line.endswith(f"double-click {node.SOURCE / 'install-triton.bat'}")
