@@ -85,7 +85,10 @@ def test_a_turing_card_moves_everything_or_on_python_3_14_nothing(environment, p
         assert (lines(cure), "Python 3.13 or older" in cure.advice) == ([], True)
     else:
         pins = "torch==2.6.0+cu126 torchvision==0.21.0+cu126 torchaudio==2.6.0+cu126"
-        assert lines(cure) == [f"-m pip install {pins} {INDEX}/cu126", "-m pip install triton-windows==3.2.*"]
+        assert lines(cure) == [
+            f"-m pip install {pins} {INDEX}/cu126",
+            "-m pip install triton-windows==3.2.* setuptools",
+        ]
 
 
 def test_intels_torch_keeps_intels_triton(environment):

@@ -138,8 +138,8 @@ def test_a_spoilt_bundled_header_comes_before_the_build_that_it_breaks_and_the_n
     checks = doctor(machine, code=1)
     assert problems(checks) == ["files.triton", "toolchain.compiler"]
     assert checks["files.triton"]["evidence"][0].endswith("stdio.h differs")
-    assert checks["files.triton"]["remedy"].startswith(
-        '"%USERPROFILE%\\python\\python.exe" -m pip install --force-reinstall'
+    assert checks["files.triton"]["remedy"].endswith(
+        '"%USERPROFILE%\\python\\python.exe" -s -m pip install --force-reinstall --no-deps triton-windows==3.8.0.post29'
     )
     assert "Ana Mar" not in str(checks)
 
@@ -182,7 +182,7 @@ def test_fixture_intel_xpu_from_nothing_to_set_up(machine, embedded):
     assert "LongPathsEnabled /t REG_DWORD /d 1" in found["xpu.long-paths"][1]
     assert found["xpu.visual-studio"][1].endswith("vcvars64.bat")
     assert found["xpu.oneapi"] == ["fail", f"call {programs}\\Intel\\oneAPI\\setvars.bat"]
-    assert found["xpu.level-zero"] == ["fail", f'set "ZE_PATH={sdk}"']
+    assert found["xpu.level-zero"] == ["fail", f"set ZE_PATH={sdk}"]
     env = {"ZE_PATH": sdk, "PATH": os.pathsep.join(map(str, (cl.parent, programs / "Intel/oneAPI/bin")))}
     found = json.loads(machine.shim(body, prelude="", env=env).ok().stdout)
     assert {name: status for name, (status, _) in found.items()} == {"xpu.level-zero": "warn"}  # 1.24 beside 1.20

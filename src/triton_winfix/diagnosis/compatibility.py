@@ -64,6 +64,11 @@ def triton_for_torch() -> Release | None:
     return known.triton if known else None
 
 
+def lacks_setuptools(triton: Release | None) -> bool:
+    """Up to 3.2, Triton imports it without requiring it."""
+    return triton is not None and triton <= (3, 2) and not installed.spec("setuptools")
+
+
 def is_pair(wanted: Release, triton: Release) -> bool:
     return triton == wanted or (wanted, triton) == (OLDEST_WINDOWS_TRITON, (3, 0))
 

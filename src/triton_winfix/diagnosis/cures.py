@@ -107,7 +107,10 @@ def _install_triton(wanted: Release | None) -> Commands:
     name, present = "triton-windows" if settings.WINDOWS else "triton", tuple(installed.tritons())
     # They share their files, so to uninstall one breaks the others.
     replaced = () if present == (name,) else present
-    return installer.install(f"{name}=={dotted(wanted)}.*" if wanted else name, replacing=replaced)
+    requirements = [f"{name}=={dotted(wanted)}.*" if wanted else name]
+    if compatibility.lacks_setuptools(wanted):
+        requirements.append("setuptools")
+    return installer.install(*requirements, replacing=replaced)
 
 
 def reinstall(name: str) -> Cure:

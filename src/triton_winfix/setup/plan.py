@@ -51,6 +51,9 @@ def _add_installs(plan: Plan) -> None:
         return
     if fault:
         plan.steps.append(_install_triton(plan, fault))
+    if compatibility.lacks_setuptools(_release_to_install() if fault else installed.triton_release()):
+        install = partial(installing.run, installer.install("setuptools")[-1])
+        plan.steps.append(Step("Install setuptools, which this Triton imports", install))
     if fault or alias.is_wanted():
         description = "Add the name `triton`, so that pip can install packages that ask for it"
         plan.steps.append(Step(description, alias.install))
