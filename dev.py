@@ -87,12 +87,12 @@ def bench(arguments):
     # torch's CUDA build is a download of gigabytes, of use only with a card.
     torch = ["--torch-backend=auto", "torch"] if shutil.which("nvidia-smi") else []
     packages = [build.build_wheel(), "numpy", *torch]
-    if stacks.WINDOWS:
+    if not torch:
+        packages.append("triton-windows" if stacks.WINDOWS else "triton")
+    elif stacks.WINDOWS:  # on Linux, torch brings its Triton
         packages.append("pip")
-    elif not torch:  # which brings its own
-        packages.append("triton")
     build.uv("pip", "install", "--python", python, "--reinstall-package", "triton-winfix", *packages)
-    if stacks.WINDOWS:
+    if torch and stacks.WINDOWS:
         subprocess.call([python, "-m", "triton_winfix", "setup", "--yes"])
     return subprocess.call([python, "-m", "triton_winfix", "bench", *arguments])
 

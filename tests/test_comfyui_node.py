@@ -25,8 +25,8 @@ def test_it_logs_one_line_and_follows_a_known_error_with_its_cure(machine):
             logging.error("Error running sage attention: No module named 'triton.ops', using pytorch attention instead.")
     """
     run = machine.shim(body, prelude=COMFYUI).launched()
-    on, off_loaded, ops = run.warnings
-    assert (on, run.states["cache-files"], "triton.ops" in ops) == ("triton_winfix: It is on.", "applied", True)
+    on, (off_loaded, ops) = run.stderr.splitlines()[0], run.warnings
+    assert (on, run.states["cache-files"], "triton.ops" in ops) == ("triton-winfix is on.", "applied", True)
     assert run.stderr.rindex("(cpu tensor?)") < run.stderr.index(off_loaded) < run.stderr.index("--gpu-only")
 
 

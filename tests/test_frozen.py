@@ -2,6 +2,8 @@
 
 import pytest
 
+from lab import stacks
+
 
 @pytest.mark.windows
 @pytest.mark.slow
@@ -17,7 +19,8 @@ def test_it_keeps_its_patches_and_our_header_with_no_flag_for_us(machine):
         "--add-data",
         "work/rig.py:.",
     ]
-    machine.finish(machine.spawn("-m", "PyInstaller", *flags, script), timeout=1200).ok()
+    env = {"PATH": f"{stacks.folder('pyinstaller')}/Library/bin;{machine.env['PATH']}"}  # as conda's activation sets it
+    machine.finish(machine.spawn("-m", "PyInstaller", *flags, script, env=env), timeout=1200).ok()
     machine.python = [str(machine.folder / "dist/app/app.exe")]
     machine.finish(machine.spawn(env={"TRITON_WINFIX": "0"})).failed("Error")
     run = machine.finish(machine.spawn()).launched()

@@ -1,26 +1,40 @@
 @echo off
-rem Installs triton_winfix into ComfyUI's Python, and runs its setup, which asks before it changes anything.
-setlocal
+rem Installs triton-winfix into ComfyUI's Python, and runs its setup, which asks before it changes anything.
+setlocal DisableDelayedExpansion
 set "PYTHON=%~1"
-for %%U in (..\.. ..\..\.. ..\..\..\..) do for %%P in (python_embeded .venv\Scripts venv\Scripts) do (
-    if not defined PYTHON if exist "%~dp0%%U\%%P\python.exe" set "PYTHON=%~dp0%%U\%%P\python.exe"
+pushd "%~dp0"
+
+rem This folder is ComfyUI\custom_nodes\NAME. The portable build comes first, and then Desktop's layout.
+for %%P in (..\..\..\python_embeded ..\..\.venv\Scripts ..\..\venv\Scripts) do (
+    if not defined PYTHON if exist "%%P\python.exe" set "PYTHON=%%~fP\python.exe"
 )
 if not defined PYTHON goto no_python
-for %%W in ("%~dp0triton_winfix-*.whl") do set "WHEEL=%~dp0%%~nxW"
+set "WHEEL="
+for /f "delims=" %%W in ('dir /b /o:d triton_winfix-*.whl') do set "WHEEL=%%W"
+if not defined WHEEL goto no_wheel
 
-"%PYTHON%" -s -m pip --version >nul 2>&1
-if errorlevel 1 "%PYTHON%" -s -m ensurepip
-"%PYTHON%" -s -m pip install "%WHEEL%"
-if errorlevel 1 goto end
-"%PYTHON%" -s -m triton_winfix setup
-goto end
+rem The portable build starts its Python with -s, which hides the packages in the user's own folder.
+set "OPTION="
+for %%P in ("%PYTHON%") do if exist "%%~dpPpython3*._pth" set "OPTION=-s"
+
+echo Installing triton-winfix for "%PYTHON%"
+"%PYTHON%" %OPTION% -m pip --version >nul 2>&1
+if not "%errorlevel%"=="0" "%PYTHON%" %OPTION% -m ensurepip
+"%PYTHON%" %OPTION% -m pip install "%WHEEL%"
+if not "%errorlevel%"=="0" goto failed
+"%PYTHON%" %OPTION% -m triton_winfix setup
+if not "%errorlevel%"=="0" goto failed
+pause
+exit /b 0
 
 :no_python
-echo ComfyUI's Python was not found. This folder must be inside ComfyUI's custom_nodes folder.
+echo ComfyUI's Python was not found. This folder must be directly inside ComfyUI's custom_nodes folder.
 echo If it is, drag the python.exe that runs ComfyUI onto this file.
-cmd /c exit 1
+goto failed
 
-:end
-set "STATUS=%errorlevel%"
+:no_wheel
+echo A file is missing here. Copy the whole folder out of the zip file, and try again.
+
+:failed
 pause
-exit /b %STATUS%
+exit /b 1

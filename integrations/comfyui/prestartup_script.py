@@ -4,15 +4,19 @@ import importlib.util
 import logging
 import os
 import sys
+from collections import deque
 
 INSTALLER = os.path.join(os.path.dirname(os.path.abspath(__file__)), "install-triton.bat")
+INSTALL = f"Close ComfyUI, and double-click {INSTALLER}"
 log = logging.getLogger("triton_winfix.comfyui")
 
 
 class Adviser(logging.Handler):
     def __init__(self) -> None:
         super().__init__(logging.WARNING)
-        self._seen: set[int] = set()
+        self._has_prompt_failed = False
+        self._read: deque[str] = deque(maxlen=50)  # some warnings come at every step of a sampler
+        self._given: set[object] = set()
 
     def emit(self, record: logging.LogRecord) -> None:
         if record.name.startswith("triton_winfix"):
@@ -23,13 +27,11 @@ class Adviser(logging.Handler):
             log.debug("triton_winfix: could not explain an error: %r", error)
 
     def _advise(self, text: str, error: BaseException | None) -> None:
-        if text.startswith("!!! Exception during processing"):  # its traceback comes next
+        ends_a_prompt = self._has_prompt_failed  # ComfyUI logs such an error's text, and then its traceback
+        self._has_prompt_failed = text.startswith("!!! Exception during processing")
+        if self._has_prompt_failed or (text in self._read and not ends_a_prompt):
             return
-        # Some errors are logged at every step of a sampler. Only one that has ended a prompt is explained again.
-        has_traceback = "Traceback (most" in text
-        if hash(text) in self._seen and not has_traceback:
-            return
-        self._seen.add(hash(text))
+        self._read.append(text)
         from triton_winfix.diagnosis import recognise
 
         if error and str(error) in text:
@@ -37,28 +39,28 @@ class Adviser(logging.Handler):
         else:
             findings = [each.finding for each in recognise.in_text([text], is_live=True)]
         for finding in findings:
-            if finding.cause not in text and (has_traceback or hash(finding) not in self._seen):
-                self._seen.add(hash(finding))
+            if finding.cause not in text and (ends_a_prompt or finding not in self._given):
+                self._given.add(finding)
                 log.error("triton_winfix: %s", finding)
 
 
 def start() -> None:
     if sys.platform != "win32" and not os.environ.get("TRITON_WINFIX_PORTABLE"):
-        log.info("triton_winfix: This is not Windows, so there is nothing to do.")
+        log.info("triton-winfix does nothing here, because this is not Windows.")
         return
     try:
         import triton_winfix
     except Exception as error:
-        log.warning("triton_winfix: It is not installed (%s). Close ComfyUI, and double-click %s", error, INSTALLER)
+        log.warning("triton-winfix is not installed in %s (%s). %s", sys.executable, error, INSTALL)
         return
     if all(patch.state == "disabled" for patch in triton_winfix.status()):
-        log.info("triton_winfix: It is off, because of the setting TRITON_WINFIX.")
+        log.info("triton-winfix is off, because of the setting TRITON_WINFIX.")
         return
     logging.getLogger().addHandler(Adviser())
     if getattr(importlib.util.find_spec("triton"), "origin", None):
-        log.info("triton_winfix: It is on.")
+        log.info("triton-winfix is on.")
     else:
-        log.warning("triton_winfix: Triton is not installed. Close ComfyUI, and double-click %s", INSTALLER)
+        log.warning("triton-winfix: Triton is not installed in %s. %s", sys.executable, INSTALL)
 
 
 start()

@@ -9,7 +9,7 @@ TYPE_CHECKING = False
 if TYPE_CHECKING:
     from .bounds import OutOfBoundsError, check_bounds
 
-__version__ = "0.1.0"
+__version__ = "0.2.0.dev0"
 __all__ = ["OutOfBoundsError", "Status", "activate", "check_bounds", "deactivate", "status"]
 
 

@@ -77,7 +77,7 @@ def pip(machine, *words):
 def test_from_a_wrong_triton_through_the_comfyui_node(machine, portable):
     site = portable(with_us=False)
     add_wrong_triton(site)
-    machine.finish(machine.spawn("-m", "pip", "install", "liger-kernel")).failed(
+    machine.finish(machine.spawn("-m", "pip", "install", "liger-kernel==0.8.7")).failed(
         "No matching distribution found for triton"
     )
     nodes = machine.folder / "AI 绘图/ComfyUI/custom_nodes"

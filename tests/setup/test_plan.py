@@ -11,16 +11,16 @@ import pytest
 
 from lab import installs
 from triton_winfix import settings
-from triton_winfix.setup import backup, plan
+from triton_winfix.setup import backup, installing, plan
 from triton_winfix.setup.installing import Refused
 
 TORCH = {"torch": "2.8.0+cu128", "wants": "3.4.0", "card": 89}
-NAME, ENABLE = "Add the name", "Turn triton_winfix on"
+NAME, ENABLE = "Let pip install", "Turn triton_winfix on"
 
 
 @pytest.fixture(autouse=True)
 def site(environment, monkeypatch):
-    monkeypatch.setattr(backup, "site", lambda: environment.site)
+    monkeypatch.setattr(backup.installed, "backup_folder", lambda: environment.site / "triton-winfix.backup")
     monkeypatch.setattr(backup, "_long", str)
     monkeypatch.setattr(plan.autostart, "works", lambda: False)
     return environment.site
@@ -36,7 +36,7 @@ def planned():
     [
         (TORCH, "Install triton-windows==3.4.*", ""),
         (TORCH | {"triton": "3.4.0.post21"}, NAME, ""),
-        (TORCH | {"triton": "3.3.1"}, NAME, ""),  # the doctor only warns of it
+        (TORCH | {"triton": "3.3.1"}, NAME, "setup keeps this Triton"),  # the doctor only warns of it
         (TORCH | {"triton": "3.8.0"}, "Replace triton-windows 3.8.0 with triton-windows==3.4.*", ""),
         (TORCH | {"triton": "3.2.0", "card": 120}, "Replace triton-windows 3.2.0 with triton-windows==3.4.*", ""),
         (TORCH | {"triton": "3.8.0+git1234"}, ENABLE, "it was built here"),
@@ -46,7 +46,9 @@ def planned():
         (TORCH | {"torch": "2.6.0+cu126", "wants": "3.2.0", "card": 120}, ENABLE, "No Triton fits both"),
         (TORCH | {"torch": "2.3.1+cu121", "wants": "2.3.1"}, ENABLE, "No Triton for Windows fits"),
         (TORCH | {"torch": "2.16.0+cu130", "wants": "3.9.0"}, "Install triton-windows==3.9.*", "torch==2.14.1+cu130"),
-        ({}, "Install triton-windows |", "torch is not installed"),
+        (TORCH | {"card": 75}, "Install triton-windows==3.4.*", "only simple kernels"),
+        (TORCH | {"torch": "2.6.0+cu126", "wants": "3.2.0"}, "Install setuptools", ""),
+        ({}, ENABLE, "torch is not installed"),
     ],
 )
 def test_what_it_does_and_what_it_leaves(environment, machine, first_step, note):
@@ -73,13 +75,15 @@ def test_off_windows_it_installs_nothing(environment, monkeypatch):
 def test_a_uv_project_is_told_its_lines(environment, monkeypatch, tmp_path):
     environment.has(**TORCH)
     monkeypatch.setattr(sys, "prefix", str(tmp_path / ".venv"))
-    (tmp_path / "uv.lock").touch()
+    for name in ("uv.lock", "pyproject.toml"):
+        (tmp_path / name).touch()
+    assert NAME not in planned()[0]
     assert """override-dependencies = ["triton==3.4.*; sys_platform != 'win32'"]""" in planned()[1]
 
 
 def test_a_throw_away_environment_is_refused(monkeypatch, tmp_path):
     monkeypatch.setattr(sys, "prefix", str(tmp_path / "uv/cache/archive-v0/Xy12"))
-    with pytest.raises(Refused, match="for this one command"):
+    with pytest.raises(Refused, match="for triton-winfix alone"):
         plan.make()
 
 
@@ -104,17 +108,39 @@ def test_a_restore_that_is_killed_at_any_step_is_finished_by_the_next(environmen
     before = contents(site)
     for lasts in itertools.count():
         backup.make()
-        installs.fake(site, "triton-windows", "3.4.0", files={"triton/__init__.py": "new", "~riton/a.py": ""})
+        installs.fake(
+            site, "triton-windows", "3.4.0", files={"triton/__init__.py": "new", "triton/lost": "", "~riton/a.py": ""}
+        )
+        installs.remove(site / "triton/lost")
         with monkeypatch.context() as patch, contextlib.suppress(Killed):
             steps = itertools.count(-lasts)
             for name in ("rename", "remove"):
                 patch.setattr(os, name, dying(getattr(os, name), steps))
             backup.restore()
             break
-        if backup.is_pending():
+        if backup.is_needed():
             backup.restore()
-        assert {name: data for name, data in contents(site).items() if "backup-partial" not in name} == before
+        backup.discard()
+        assert contents(site) == before
     assert (lasts > 5, contents(site)) == (True, before)
+
+
+@pytest.mark.parametrize("name", ["triton_xpu", "triton"])
+def test_a_triton_that_was_installed_after_a_kill_is_not_undone(environment, name):
+    backup.make()
+    assert backup.is_needed()
+    environment.has(**{name: "3.4.0"})
+    assert (backup.is_needed(), backup.is_left_over()) == (False, True)
+
+
+def test_an_installer_that_succeeds_somewhere_else_is_noticed(environment, site, monkeypatch):
+    environment.has(triton="3.8.0")
+    before = contents(site)
+    monkeypatch.setattr(installing, "run", lambda command: None)
+    monkeypatch.setattr(installing, "ScratchFolder", lambda: contextlib.nullcontext("downloads"))
+    with pytest.raises(Refused, match="PIP_TARGET"):
+        installing.triton("triton-windows==3.4.*")
+    assert contents(site) == before
 
 
 def test_a_disk_that_is_too_full_for_the_copy_changes_nothing(environment, site, monkeypatch):

@@ -50,8 +50,8 @@ def enable(*, through_sitecustomize: bool = False) -> str:
         if through_sitecustomize:
             raise CannotChange(f"A fresh Python did not get to the end of {path}. Run: {our_command('enable')}")
         raise CannotChange(
-            "A fresh Python did not run triton_winfix.pth. That happens after `pip install --target`, and when the "
-            f"package is found through PYTHONPATH. Run: {our_command('enable', '--sitecustomize')}"
+            "A fresh Python did not run triton_winfix.pth. That happens after `pip install --target` or `-e`, and "
+            f"when the package is found through PYTHONPATH. Run: {our_command('enable', '--sitecustomize')}"
         )
     return path
 

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import argparse
+import os
 import sys
 from typing import TYPE_CHECKING, Any
 
@@ -35,9 +36,10 @@ def run(arguments: argparse.Namespace) -> int:
     from ..setup.installing import Refused
 
     # A second setup would take the first one's backup for that of a killed run.
-    lock = Lock(private_path("locks", hashlib.sha256(repr(sys.prefix).encode()).hexdigest()[:24]))
+    lock = Lock(private_path("locks", hashlib.sha256(ascii(os.path.normcase(sys.prefix)).encode()).hexdigest()[:24]))
     try:
-        if lock.acquire(0):
+        wait = lock.acquire(0)
+        if wait and wait.gave_up:
             raise Refused("Another setup is running for this Python.")
         return _set_up(arguments)
     except (Refused, CannotChange, OSError) as error:
@@ -50,14 +52,16 @@ def run(arguments: argparse.Namespace) -> int:
 def _set_up(arguments: argparse.Namespace) -> int:
     from ..setup import backup, plan
 
-    if backup.is_pending():
-        restore = plan.Step(
-            "Put back the Triton that an interrupted setup was replacing, and then plan again", backup.restore
-        )
-        if not _carry_out(plan.Plan([restore]), arguments):
-            return int(not arguments.dry_run)
-    if not _carry_out(plan.make(), arguments):
-        return int(not arguments.dry_run)
+    status_if_stopped = 0 if arguments.dry_run else 1
+    if backup.is_needed():
+        description = "Put back the Triton that an interrupted setup was replacing, and then plan again"
+        if not _carry_out(plan.Plan([plan.Step(description, backup.restore)]), arguments):
+            return status_if_stopped
+    made = plan.make()
+    if backup.is_left_over():
+        made.steps.insert(0, plan.Step("Remove the copy of Triton that an interrupted setup has left", backup.discard))
+    if not _carry_out(made, arguments):
+        return status_if_stopped
     output.say("The doctor now checks the result.")
     checks = doctor.examine()
     doctor.show(checks)
@@ -77,6 +81,6 @@ def _carry_out(plan: Plan, arguments: argparse.Namespace) -> bool:
         output.say("Nothing was changed. With --yes, setup does not ask.")
         return False
     for number, step in enumerate(plan.steps, 1):
-        output.say(f"[{number}/{len(plan.steps)}] {step.description}")
+        output.say(f"[{number}/{len(plan.steps)}] {step.description.splitlines()[0]}")
         step.run()
     return True

@@ -57,7 +57,9 @@ def compare(name: str, *, sizes_only: bool = False) -> Comparison:
 def finding(name: str, differences: dict[str, str]) -> Finding:
     evidence = tuple(f"{path} {how}" for path, how in differences.items())[:10]
     return Finding(
-        f"{len(differences)} of {name}'s files differ from its wheel's RECORD.", cures.reinstall(name), evidence
+        f"{len(differences)} of {name}'s files are missing or have changed since the install.",
+        cures.reinstall(name),
+        evidence,
     )
 
 

@@ -132,6 +132,17 @@ def installer_of(name: str) -> str:
     return (found.read_text("INSTALLER") or "").strip() if found else ""
 
 
+def is_from_an_index(name: str) -> bool:
+    """False for an editable install, a local build, and a wheel that was installed by its path."""
+    found = distribution(name)
+    return bool(found and not found.read_text("direct_url.json") and not parse(found.version).local)
+
+
+def backup_folder() -> Path:
+    """It exists only while `setup` is replacing Triton, or after it was killed at that."""
+    return Path(sysconfig.get_path("platlib"), "triton-winfix.backup")
+
+
 def is_in_user_site(name: str) -> bool:
     found = distribution(name)
     if not found or not site.ENABLE_USER_SITE:

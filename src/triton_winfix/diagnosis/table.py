@@ -21,13 +21,13 @@ INSTALLS = (
     KnownError(
         ("No module named 'triton'",),
         "Triton is not installed in the Python that runs the program.",
-        "Install the triton-windows that fits your torch.",
+        "Run `triton-winfix setup`, or install the triton-windows that fits your torch.",
         work_out=triton_install.explain_absence,
     ),
     KnownError(
         ("Cannot find a working triton installation",),
         "torch.compile finds no Triton that it can use.",
-        "Install the triton-windows that fits your torch.",
+        "Run `triton-winfix setup`, or install the triton-windows that fits your torch.",
         work_out=triton_install.explain_torchs_refusal,
     ),
     KnownError(
@@ -47,14 +47,14 @@ INSTALLS = (
     KnownError(
         ("cannot import name 'triton_key'", "cannot import name 'AttrsDescriptor'"),
         "torch and Triton do not pair: each torch is made for one Triton.",
-        "Install the triton-windows that fits your torch.",
+        "Run `triton-winfix setup`, or install the triton-windows that fits your torch.",
         work_out=triton_install.explain_missing_name,
         explained_by="import-errors",
     ),
     KnownError(
         ("cannot import name '*' from 'triton.*'", "module 'triton.*' has no attribute"),
         "torch asks for something that this Triton does not have, because the two do not pair.",
-        "Install the triton-windows that fits your torch.",
+        "Run `triton-winfix setup`, or install the triton-windows that fits your torch.",
         raised_in=("torch/",),
         work_out=triton_install.explain_missing_name,
         needs_proof=True,
@@ -80,7 +80,7 @@ INSTALLS = (
             "No matching distribution found for triton",
         ),
         "On Windows, Triton's distribution is named triton-windows.",
-        "Run `triton-winfix setup`, which adds the name `triton`.",
+        "Run `triton-winfix setup`, after which both names are found.",
         work_out=triton_install.explain_metadata,
     ),
     KnownError(
@@ -191,7 +191,7 @@ CARDS = (
             "is not compatible with the current PyTorch installation",
         ),
         "This build of torch, or of an extension, has no code for your card.",
-        "Install a build that has. A card of the RTX 50 series needs CUDA 12.8 or later.",
+        "Install a build for your card. A card of the RTX 50 series needs CUDA 12.8 or later.",
         work_out=card.explain_no_kernel_image,
     ),
     KnownError(
@@ -238,8 +238,8 @@ CARDS = (
 PROGRAMS = (
     KnownError(
         ("cannot be accessed from Triton (cpu tensor?)",),
-        "A kernel was given a tensor that is not on the card. Most often it was off-loaded to save video memory.",
-        "Turn off-loading off for that model. In ComfyUI, start with --gpu-only. In your own code, call .cuda().",
+        "A kernel was given a tensor that is not on the card. Most often it was off-loaded to main memory.",
+        "Keep that model on the card. In ComfyUI, start with --gpu-only. In your own code, call .cuda().",
     ),
     KnownError(
         ("error: an illegal memory access", "Triton Error * an illegal memory access"),

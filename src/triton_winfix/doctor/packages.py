@@ -11,7 +11,7 @@ from .. import __version__, settings
 from ..diagnosis import compatibility, damage, installed
 from ..diagnosis.causes import card, triton_install
 from ..diagnosis.finding import Cure
-from ..shell import command
+from ..shell import command, our_command
 from ..toolchain import abi
 from .machine import Machine
 from .record import Check, of_finding
@@ -37,6 +37,8 @@ def python(_: Machine) -> Iterator[Check]:
 
 
 def check(machine: Machine) -> Iterator[Check]:
+    if installed.backup_folder().is_dir():
+        yield Check("packages.setup", "warn", "An earlier setup has not finished.", [], Cure.by(our_command("setup")))
     problem = machine.triton_problem()
     if problem:
         yield of_finding("packages.triton", "fail", problem)

@@ -23,9 +23,9 @@ def is_wanted() -> bool:
 
 
 def install() -> None:
-    version = installed.parse(installed.version("triton-windows") or "0").base_version
-    if version == installed.alias_version():
+    if not is_wanted():
         return
+    version = installed.parse(installed.tritons()["triton-windows"]).base_version
     with ScratchFolder() as folder:
         _write_wheel(folder, version)
         installing.run(installer.install_wheel(f"triton=={version}", folder))

@@ -10,28 +10,44 @@ import importlib
 import json
 import os
 import shutil
-import sysconfig
 from pathlib import Path
 
 from .. import settings
+from ..diagnosis import damage, installed
 from ..fs import files, paths
 from ..fs.retry import retry
 
-_WHOLE, _PARTIAL, _NAMES = "triton-winfix.backup", "triton-winfix.backup-partial", "names.json"
+_NAMES = "names.json"
 # pip moves what it uninstalls to a name that begins with ~.
 _PATTERNS = ("triton", "triton_windows-*.dist-info", "~riton", "~riton_windows-*.dist-info")
 
 
 def site() -> Path:
-    return Path(sysconfig.get_path("platlib"))
+    return installed.backup_folder().parent
 
 
-def is_pending() -> bool:
-    return (site() / _WHOLE).is_dir()
+def is_left_over() -> bool:
+    return installed.backup_folder().exists() or _partial().exists()
+
+
+def is_needed() -> bool:
+    """False if there is a whole Triton again, or one that the user has installed since the copy was made."""
+    names = list(installed.tritons())
+    if not installed.backup_folder().exists():
+        return False
+    if not names:
+        return True
+    return names == ["triton-windows"] and installed.is_from_an_index(names[0]) and not has_a_whole_triton()
+
+
+def has_a_whole_triton() -> bool:
+    comparison = damage.compare("triton-windows")
+    is_the_only_one = len(list(site().glob("triton_windows-*.dist-info"))) == 1
+    return is_the_only_one and bool(comparison.files) and comparison.is_only_edited
 
 
 def make() -> None:
-    partial = site() / _PARTIAL
+    partial = _partial()
     files.remove_tree(str(partial))
     try:
         partial.mkdir()
@@ -39,30 +55,36 @@ def make() -> None:
         for name in names:
             shutil.copytree(_long(site() / name), _long(partial / name), symlinks=True)
         (partial / _NAMES).write_text(json.dumps({"version": 1, "names": names}))
-        _rename(partial, site() / _WHOLE)
+        _rename(partial, installed.backup_folder())
     finally:
         files.remove_tree(str(partial))
 
 
 def restore() -> None:
-    """It only deletes and renames, so it works on a full disk. If it is cut short, it can be run again."""
-    whole = site() / _WHOLE
-    names = json.loads((whole / _NAMES).read_text())["names"]
+    """It only renames whole folders, so it works on a full disk. If it is cut short, it can be run again."""
+    copy = installed.backup_folder()
+    names = json.loads((copy / _NAMES).read_text())["names"]
     for name in _names():
-        is_restored = name in names and not (whole / name).exists()
-        if not is_restored and not files.remove_tree(str(site() / name)):
-            raise OSError(f"{site() / name} cannot be removed. Close every program that uses Triton.")
+        is_restored = name in names and not (copy / name).exists()
+        if not is_restored:
+            _rename(site() / name, copy / f"removed-{os.urandom(4).hex()}")
     for name in names:
-        if (whole / name).exists():
-            _rename(whole / name, site() / name)
+        if (copy / name).exists():
+            _rename(copy / name, site() / name)
     discard()
     importlib.invalidate_caches()
 
 
 def discard() -> None:
-    files.remove_tree(str(site() / _PARTIAL))
-    _rename(site() / _WHOLE, site() / _PARTIAL)
-    files.remove_tree(str(site() / _PARTIAL))
+    files.remove_tree(str(_partial()))
+    if installed.backup_folder().exists():
+        _rename(installed.backup_folder(), _partial())
+        files.remove_tree(str(_partial()))
+
+
+def _partial() -> Path:
+    """The copy's name while it is being made or removed."""
+    return installed.backup_folder().with_suffix(".backup-partial")
 
 
 def _names() -> list[str]:

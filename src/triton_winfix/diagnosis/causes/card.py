@@ -106,8 +106,9 @@ def explain_failed_pass(case: Case) -> Finding | None:
     return found
 
 
-def not_in_triton(card: Card) -> Finding | None:
-    triton = installed.triton_release()
+def not_in_triton(card: Card, triton: installed.Release | None = None) -> Finding | None:
+    """`triton` is the installed one, unless it is given."""
+    triton = triton or installed.triton_release()
     if card.capability < compatibility.OLDEST_CARD:
         cause = f"The {card} is too old for Triton, which needs sm_{compatibility.OLDEST_CARD} or newer."
         return Finding(cause, Cure("No version of Triton helps."))
