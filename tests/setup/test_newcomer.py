@@ -102,7 +102,7 @@ def test_the_readme_in_a_venv_that_uv_made(machine):
     machine.paste([subprocess.list2cmdline([uv, "venv", "--python", stacks.python("3.8")])])
     site, torch = machine.folder / ".venv/Lib/site-packages", installs.site_packages("torch-2.7")
     for info in torch.glob("*.dist-info"):  # uv sees these, and Python finds the files
-        shutil.copytree(info, site / info.name)
+        shutil.copytree(info, site / info.name, ignore=shutil.ignore_patterns("RECORD"))
     (site / "torch.pth").write_text(str(torch))
     download(machine.folder)
     machine.paste(readme("uv "), typed=b"y\n")

@@ -53,7 +53,9 @@ def download(requirement: str, folder: str) -> Command:
 
 def install_downloaded(requirement: str, folder: str) -> Command:
     if _uv():
-        return reinstall(requirement)[-1]
+        # A reinstall would download again. Without a cache, it has to.
+        options = _ALONE if os.environ.get("UV_NO_CACHE") else (*_ALONE, "--offline")
+        return _commands((requirement,), None, options)[-1]
     return install_wheel(requirement, folder)
 
 
