@@ -1,27 +1,39 @@
 """The time of `import torch, triton`: python dev.py python torch-newest benchmarks/import_torch.py [ROUNDS]"""
 
+import json
 import statistics
 import sys
 
 from common import SIDES, machines
 
 PROGRAM = """
-    import time
-    started = time.perf_counter()
-    if os.environ["TRITON_WINFIX"] == "1":
-        import triton_winfix
-    import torch, triton
-    print(time.perf_counter() - started)
-    assert hasattr(triton.compile, "__wrapped__") == (os.environ["TRITON_WINFIX"] == "1")
+    import json, time
+    times = {}
+    for name in ["triton_winfix"] * int(os.environ["TRITON_WINFIX"]) + ["torch", "triton"]:
+        started = time.perf_counter()
+        __import__(name)
+        times[name] = time.perf_counter() - started
+    assert hasattr(sys.modules["triton"].compile, "__wrapped__") == (os.environ["TRITON_WINFIX"] == "1")
+    total = sum(times.values())
+    print(json.dumps({"all": total, "torch": times["torch"], "rest": total - times["torch"]}))
 """
 
 with machines() as new:
-    machine, times = new(), {side: [] for side in SIDES}
+    machine, samples = new(), {side: [] for side in SIDES}
     for index in range(-1, int(sys.argv[1]) if sys.argv[1:] else 15):  # the first round writes the bytecode
         for side in list(SIDES)[:: 1 if index % 2 else -1]:
             run = machine.shim(PROGRAM, prelude="", env={"TRITON_WINFIX": SIDES[side]}).ok()
             assert run.stderr == ""
-            times[side] += [float(run.stdout)] * (index >= 0)
-    for side, each in times.items():
-        print(f"{side:8} {statistics.median(each):.3f} s ({min(each):.3f} to {max(each):.3f})")
-    print(f"ratio    {statistics.median(times['patched']) / statistics.median(times['stock']):.3f}")
+            if index >= 0:
+                samples[side].append(json.loads(run.stdout))
+
+medians = {}
+for side, each in samples.items():
+    medians[side] = {part: statistics.median(sample[part] for sample in each) for part in each[0]}
+    totals = [sample["all"] for sample in each]
+    parts = ", ".join(f"{part} {seconds:.3f} s" for part, seconds in medians[side].items())
+    print(f"{side:8} {parts} (all from {min(totals):.3f} to {max(totals):.3f})")
+stock, patched = medians["stock"], medians["patched"]
+print(f"ratio of all: {patched['all'] / stock['all']:.3f}")
+# No patch is applied inside torch's import, whose own spread can be larger than all that we add.
+print(f"ratio with torch's part held at stock's: {1 + (patched['rest'] - stock['rest']) / stock['all']:.3f}")

@@ -100,6 +100,7 @@ def test_no_triton_beside_torch_2_7(machine, portable):
     [{"c10.dll": "of_another_torch"}, {"c10.dll": "?GetDeviceCount", "cudart64_11.dll": "f"}],
     ids=["torch", "CUDA"],
 )
+@pytest.mark.slow(keep=1)
 def test_an_extension_for_another_torch_or_cuda(machine, needs):
     """Wine loads a DLL that lacks an entry point, so that refusal is put in at the call that loads it."""
     site, needs = machine.folder / "site-packages", {name: function.strip("?") for name, function in needs.items()}
@@ -129,6 +130,7 @@ def test_an_extension_for_another_torch_or_cuda(machine, needs):
         assert "pip" not in text
 
 
+@pytest.mark.slow
 def test_fp8_on_sm_86(machine, portable):
     portable("parts")
     machine.env["RIG_CARD"] = 86
@@ -140,6 +142,7 @@ def test_fp8_on_sm_86(machine, portable):
 
 
 @pytest.mark.parametrize(("number", "cause"), [(4551, "Smart App Control"), (1455, "paging file")])
+@pytest.mark.slow(keep=1)
 def test_windows_refuses_a_dll_of_torchs(machine, number, cause):
     body = f"""
         import ctypes
@@ -158,6 +161,7 @@ def test_windows_refuses_a_dll_of_torchs(machine, number, cause):
 
 
 @pytest.mark.parametrize("python", ["with headers", "embedded"])
+@pytest.mark.slow(keep=1)
 def test_smart_app_control_refuses_the_helper(machine, embedded, python):
     if python == "embedded":
         embedded()
@@ -179,6 +183,7 @@ def test_smart_app_control_refuses_the_helper(machine, embedded, python):
     assert (run.builds, "cuda_utils" in run.stderr.partition("refuses to run")[2]) == (1, True)
 
 
+@pytest.mark.slow
 def test_fixture_a_card_that_torch_has_no_code_for(machine, portable, driver):
     """PyPI has no CUDA build of torch for Windows."""
     site = portable("3.3")
@@ -207,6 +212,7 @@ def test_a_tensor_that_was_off_loaded(machine):
     assert "--gpu-only" in advice(machine, body, "(cpu tensor?)").advice
 
 
+@pytest.mark.slow
 def test_triton_3_2_on_sm_120_gets_one_warning_and_no_error(machine, portable):
     portable("3.2")
     ptxas = installs.site_packages("3.3") / "triton/backends/nvidia/bin/ptxas.exe"
@@ -223,6 +229,7 @@ def test_the_distribution_has_another_name(machine):
     assert "is named triton-windows" in advice(machine, body, "PackageNotFoundError").advice
 
 
+@pytest.mark.slow
 def test_a_stray_backend(machine, portable):
     stray = portable("3.3") / "triton/backends/intel"
     installs.replace(stray / "compiler.py", "from triton._C.libtriton import ir, intel")
@@ -264,6 +271,7 @@ def test_sageattention_on_an_old_card(machine, portable, card):
         machine.shim(body, **BARE).launched()
 
 
+@pytest.mark.slow
 def test_setuptools_65_with_triton_3_2(machine, portable):
     portable("3.2", parts=["setuptools"])
     run = advice(machine, LAUNCH, "'pkgutil' has no attribute 'ImpImporter'")
@@ -288,6 +296,7 @@ def test_bitsandbytes_on_triton_3_3(machine, portable):
     assert machine.shim(body, **BARE).ok().printed[-1] == "2.7.1+cpu"
 
 
+@pytest.mark.slow
 def test_the_cpu_build_of_torch_with_a_card(machine):
     run = advice(
         machine.use("torch-oldest"), "import rig\nrig.triton.runtime.driver.active.get_current_device()", "0 active"
@@ -385,6 +394,7 @@ def test_a_torch_whose_triton_has_no_windows_wheel(machine, portable):
     ]
 
 
+@pytest.mark.slow
 def test_a_piped_report_has_a_command_that_can_be_pasted(machine, embedded):
     embedded(name="AI 绘图/python_embeded")
     run = machine.command("doctor", env={"PYTHONIOENCODING": "cp1252"}).ok()

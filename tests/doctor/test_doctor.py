@@ -226,6 +226,7 @@ def test_an_embedded_python_that_is_enabled_gets_no_warning_and_its_repairs_are_
 
 @windows
 @pytest.mark.parametrize(("variable", "value"), [("TRITON_WINFIX_DISABLE", "compiler"), ("TRITON_INTERPRET", "1")])
+@pytest.mark.slow(keep=1)
 def test_a_setting_that_makes_the_program_fail_is_named(machine, embedded, variable, value):
     embedded()
     machine.env[variable] = value

@@ -36,6 +36,7 @@ def test_a_helper_that_was_stored_while_a_patch_was_off_is_not_trusted(machine, 
     assert [machine.shim().launched().builds for _ in range(2)] == [1, 0]
 
 
+@pytest.mark.slow
 def test_a_helper_from_another_tools_build_is_kept_for_that_tool_alone(machine, embedded):
     folder = embedded()
     for name in ("include", "libs"):
