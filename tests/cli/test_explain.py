@@ -37,6 +37,7 @@ def each_line(change):
 SAVED = {
     "UTF-8": LOG.encode(),
     "Notepad": LOG.replace("\n", "\r\n").encode("utf-8-sig"),
+    "carriage returns alone": LOG.replace("\n", "\r").encode(),
     "PowerShell": LOG.replace("\n", "\r\n").encode("utf-16"),
     "PowerShell, appended": NOISE.encode() + LOG.encode("utf-16-le"),
     "another machine's code page": LOG.encode("gbk", "replace"),

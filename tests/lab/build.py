@@ -103,7 +103,7 @@ def _add_bytecode(name):
     packages = [
         path for package in ("triton", "pip", "setuptools") for path in library.glob(f"site-packages/{package}/**/*.py")
     ]
-    if stacks.WINDOWS or stacks.STACKS[name].python == stacks.STACKS["linux"].python:
+    if stacks.WINDOWS or (python.exists() and stacks.STACKS[name].python == stacks.STACKS["linux"].python):
         listing = "\n".join(map(str, sources + packages)).encode()
         subprocess.run([python, "-m", "compileall", "-qq", "-i", "-"], input=listing, capture_output=True)
     with zipfile.ZipFile(folder / "stdlib.zip", "w") as archive:  # under this name, the stack's Python ignores it

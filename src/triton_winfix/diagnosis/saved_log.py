@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import codecs
+import io
 import os
 from collections.abc import Iterator
 from typing import IO
@@ -23,9 +24,10 @@ def read(log: IO[bytes]) -> Iterator[str]:
         raise TooLarge
     piece = log.read(_PIECE)
     decoder, size = codecs.getincrementaldecoder(encoding_of(piece))("replace"), len(piece)
+    newlines = io.IncrementalNewlineDecoder(None, translate=True)
     while size <= LIMIT:  # a pipe has no size to ask for
         # PowerShell's `>>` adds UTF-16 to a file of any encoding. Without its NULs, an error's words are still there.
-        yield decoder.decode(piece).replace("\0", "")
+        yield newlines.decode(decoder.decode(piece).replace("\0", ""))
         if len(piece) < _PIECE:
             return
         piece = log.read(_PIECE)

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import re
 from collections.abc import Iterator
 
 from .. import settings
@@ -41,7 +40,7 @@ def _failure(package: str, failure: Failure) -> Check:
     if failure.has_hung:
         return Check(f"import.{package}", "fail", f"`import {package}` hangs.", [failure.error])
     # A bad DLL can also crash Python, which leaves no error to recognise.
-    may_be_a_dll = settings.WINDOWS and re.search(r"DLL|\.dll|crashed", failure.error)
+    may_be_a_dll = settings.WINDOWS and (failure.has_crashed or "dll" in failure.error.lower())
     fault = packages.fault_in(package, failure.error) if may_be_a_dll else None
     if fault:
         return of_finding(

@@ -25,6 +25,7 @@ class Failure(NamedTuple):
     error: str  # as Python prints it, without our advice
     findings: list[Finding]
     has_hung: bool = False
+    has_crashed: bool = False
 
 
 @dataclass
@@ -80,7 +81,7 @@ def run_probe(name: str, without: Iterable[str] = ()) -> Probe:
     if under_way or not (probe.facts or probe.failures):
         how = "It did not finish." if code == -1 else f"It crashed Python with status {code & 0xFFFFFFFF:#x}."
         error = "\n".join((how, *filter(None, said[-5:]))).strip()
-        probe.failures[under_way or "import"] = Failure(error, [], has_hung=code == -1)
+        probe.failures[under_way or "import"] = Failure(error, [], has_hung=code == -1, has_crashed=code != -1)
     return probe
 
 
