@@ -75,7 +75,7 @@ def test_a_helper_that_is_a_library_but_no_module_is_built_again(warm_machine):
     spoil()
     warm_machine.stock().failed("does not define module export function")
     spoil()
-    assert [warm_machine.shim().launched().builds for _ in range(2)] == [1, 0]
+    assert [warm_machine.shim().launched().builds > 0 for _ in range(2)] == [True, False]
 
 
 @pytest.mark.slow

@@ -104,5 +104,5 @@ def test_fixture_triton_2_1_with_cc_a_folder(machine):
     machine.use("linux-2.1").env["CC"] = machine.temp
     machine.stock(body, prelude=prelude).failed("[WinError 5]")
     no_compiler = machine.shim(body, prelude=prelude, env={"PATH": ""}).failed("is a folder, not a program")
-    assert "-m pip install --upgrade triton-windows" in no_compiler.stderr
+    assert "There is no C compiler" in no_compiler.stderr
     assert machine.shim(body, prelude=prelude).ok().printed == ["232448"]

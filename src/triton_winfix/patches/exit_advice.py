@@ -4,6 +4,7 @@ This loads at the top of the user's program, so it imports the rest only when th
 """
 
 import atexit
+import os
 import sys
 
 from ..patching import could_not
@@ -22,11 +23,12 @@ def advise(error: BaseException) -> None:
     try:
         if "triton_winfix:" not in str(error) and _may_concern_us(error):
             # A file beside the script, such as csv.py, must not run in the place of a module that we import.
+            library = os.path.dirname(os.__file__)
             has_script_folder = not (sys.flags.isolated or getattr(sys.flags, "safe_path", False))
-            sys.path[:] = [*path[has_script_folder:], *path[:has_script_folder]]
+            sys.path[:] = [library, *path[has_script_folder:], *path[:has_script_folder]]
             from ..diagnosis import recognise
 
-            sys.path[:] = path
+            sys.path[:] = [library, *path]  # the diagnosis must find the Triton that the program found
             shown = "".join(map(str, recognise.chain_of(error)))
             for finding in recognise.for_error(error):
                 if finding.cause not in shown and sys.stderr:
