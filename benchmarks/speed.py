@@ -1,13 +1,12 @@
 """Start-up, compiles, launches and memory: medians of interleaved fresh processes, stock beside patched.
 
-python dev.py python STACK benchmarks/speed.py [--rounds N] [--chart FILE.svg]
+python dev.py python STACK benchmarks/speed.py [--rounds N]
 """
 
 import argparse
 import json
 import shutil
 import statistics
-from pathlib import Path
 
 from common import SIDES, machines
 
@@ -69,25 +68,9 @@ def measure(rounds):
     return {side: {name: statistics.median(values) for name, values in each.items()} for side, each in samples.items()}
 
 
-def chart(medians, title):
-    names = ["first launch, warm cache", "imports and first launch", "first launch, cold cache"]
-    scale = 380 / max(medians[side][name] for side in SIDES for name in names)
-    parts = [f'<rect width="720" height="216" fill="#fff"/><text x="10" y="22" font-weight="bold">{title}</text>']
-    for row, name in enumerate(names):
-        parts.append(f'<text x="10" y="{68 + 58 * row}">{name}</text>')
-        for line, (side, colour) in enumerate(zip(SIDES, ("#9aa0a6", "#1a73e8"), strict=True)):
-            top, width = 42 + 58 * row + 22 * line, scale * medians[side][name]
-            parts.append(f'<rect x="200" y="{top}" width="{width:.0f}" height="19" fill="{colour}"/>')
-            parts.append(f'<text x="{206 + width:.0f}" y="{top + 15}">{side} {1e3 * medians[side][name]:.0f} ms</text>')
-    head = '<svg xmlns="http://www.w3.org/2000/svg" width="720" height="216" font-family="sans-serif" font-size="14">'
-    return "\n".join((head, *parts, "</svg>\n"))
-
-
 if __name__ == "__main__":
     parser = argparse.ArgumentParser()
     parser.add_argument("--rounds", type=int, default=7)
-    parser.add_argument("--chart", type=Path)
-    parser.add_argument("--title", default="Stock beside patched")
     options = parser.parse_args()
     medians = measure(options.rounds)
     stock, patched = medians["stock"], medians["patched"]
@@ -97,5 +80,3 @@ if __name__ == "__main__":
         )
     print(f"import triton_winfix: {patched['import triton_winfix'] / stock['import']:.1%} of import triton")
     print(f"extra memory: {(patched['memory'] - stock['memory']) / 1e6:.1f} MB")
-    if options.chart:
-        options.chart.write_text(chart(medians, options.title), newline="\n")

@@ -34,6 +34,11 @@ def strict() -> bool:
     return _flag(STRICT) is True
 
 
+def keeps_tunings() -> bool:
+    """This variable is Triton's, for which any value but a yes is a no."""
+    return _text("TRITON_CACHE_AUTOTUNING") in ("", *_YES)
+
+
 def disabled_patches() -> set[str]:
     return set(_text(DISABLE).replace("_", "-").replace(";", " ").replace(",", " ").split())
 

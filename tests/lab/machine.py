@@ -136,7 +136,7 @@ class Machine:
         """A program's file, with the lab's helper modules beside it."""
         if not (self.scripts / "rig.py").exists():
             self.scripts.mkdir(parents=True, exist_ok=True)
-            for helper in ("rig.py", "windows_faults.py"):
+            for helper in ("rig.py", "timed_card.py", "windows_faults.py"):
                 shutil.copyfile(LAB / helper, self.scripts / helper)
         self._scripts += 1
         path = self.scripts / f"program{self._scripts}.py"

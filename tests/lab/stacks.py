@@ -22,6 +22,18 @@ TRITON_WINDOWS = {
     "3.7": "3.7.1.post27",
     "3.8": "3.8.0.post29",
 }
+# Each torch on which inductor compiles side by side, and its Triton.
+THREADED_TORCH = {
+    "2.9": ("2.9.1", "3.5"),
+    "2.10": ("2.10.0", "3.6"),
+    "2.11": ("2.11.0", "3.6"),
+    "2.12": ("2.12.1", "3.7"),
+    "2.13": ("2.13.0", "3.7"),
+    "2.14": ("2.14.1", "3.8"),
+    "2.15": ("2.15.0", "3.8"),
+    "2.16": ("2.16.0", "3.8"),
+}
+EVERYDAY_TORCH = "2.14"
 # One for each shape of the seams: backends outside sys.modules, a launcher per signature, the newest.
 EVERYDAY_VERSIONS = ["3.1", "3.4", "3.8"]
 PYTHONS = ["3.10", "3.11", "3.12", "3.13", "3.14"]
@@ -65,7 +77,11 @@ STACKS = {
     "pyinstaller": Stack((_triton("3.8"), "pyinstaller")),
     "torch-oldest": Stack((_triton("3.1"), "torch==2.4.1", "numpy<2", "setuptools")),
     "torch-2.7": Stack(("torch==2.7.1", "numpy", "setuptools==70.2.0"), has_us=False),
-    "torch-2.13": Stack(("torch==2.13.0", "numpy")),
+    **{
+        f"torch-{name}": Stack((_triton(triton), f"torch=={torch}", "numpy"))
+        for name, (torch, triton) in THREADED_TORCH.items()
+        if name != EVERYDAY_TORCH
+    },
     # Tests put broken environments together from these.
     "parts": Stack(
         (),
@@ -86,8 +102,13 @@ def triton_versions():
     return list(TRITON_WINDOWS) if os.environ.get(EVERYTHING) else EVERYDAY_VERSIONS
 
 
+def with_torch(version):
+    return "torch-newest" if version == EVERYDAY_TORCH else f"torch-{version}"
+
+
 def for_tests():
-    return [name for name, stack in STACKS.items() if name != "newest" and (stack.windows or not WINDOWS)]
+    rare = [] if os.environ.get(EVERYTHING) else [f"torch-{name}" for name in THREADED_TORCH if name != "2.13"]
+    return [name for name, stack in STACKS.items() if name not in ("newest", *rare) and (stack.windows or not WINDOWS)]
 
 
 def test_runs():

@@ -27,6 +27,14 @@ def launch(x: Any, y: Any, out: Any) -> None:
     add[(triton.cdiv(x.numel(), BLOCK_SIZE),)](x, y, out, x.numel(), BLOCK_SIZE=BLOCK_SIZE)
 
 
+def launch_autotuned(x: Any, y: Any, out: Any) -> None:
+    """With twelve candidates, and a new autotuner at each call."""
+    blocks, warps = (128, 256, 512, 1024), (1, 2, 4)
+    configs = [triton.Config({"BLOCK_SIZE": block}, num_warps=count) for block in blocks for count in warps]
+    tuned = triton.autotune(configs, key=["n"])(add)
+    tuned[lambda meta: (triton.cdiv(x.numel(), meta["BLOCK_SIZE"]),)](x, y, out, x.numel())
+
+
 def gives_right_values(device: str) -> bool:
     import torch
 

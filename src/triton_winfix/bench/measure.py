@@ -14,7 +14,7 @@ from ..fs.folders import ScratchFolder
 from ..toolchain import programs
 
 SIDES = ("stock", "patched")
-MEASURES = ("import", "cold", "warm", "steady")
+MEASURES = ("import", "cold", "warm", "steady", "tuned_cold", "tuned_warm")
 _WORKER = os.path.join(os.path.dirname(__file__), "worker.py")
 
 
@@ -50,7 +50,10 @@ def measure(rounds: int, step: Callable[[str], None]) -> dict[str, Any]:
                 samples[side]["cold"].append(runs[0]["first"])
                 samples[side]["warm"].append(runs[1]["first"])
                 samples[side]["import"] += [run["import"] for run in runs]
-                samples[side]["steady"] += [run["steady"] for run in runs if "steady" in run]
+            if index and machine["gpu"]:
+                samples[side]["steady"] += [run["steady"] for run in runs]
+                samples[side]["tuned_cold"].append(runs[0]["tuned"])
+                samples[side]["tuned_warm"].append(runs[1]["tuned"])
     return {
         "schema": 1,
         "system": platform.platform(),
@@ -66,7 +69,7 @@ def measure(rounds: int, step: Callable[[str], None]) -> dict[str, Any]:
 
 
 def _work(side: str, mode: str, **variables: str) -> dict[str, Any]:
-    dropped = ("PYTHONDONTWRITEBYTECODE", "TRITON_INTERPRET", "TRITON_ALWAYS_COMPILE")
+    dropped = ("PYTHONDONTWRITEBYTECODE", "TRITON_INTERPRET", "TRITON_ALWAYS_COMPILE", "TRITON_CACHE_AUTOTUNING")
     env = {name: value for name, value in os.environ.items() if name not in dropped}
     env.update(variables, **{settings.SWITCH: "0" if side == "stock" else "", settings.PORTABLE: "1"})
     code, output = programs.run([*programs.this_python(), _WORKER, mode], env=env, timeout=600)

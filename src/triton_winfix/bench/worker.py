@@ -46,6 +46,8 @@ def main(mode: str) -> dict[str, Any]:
     launch(0)
     result["first"] = seconds(lambda: launch(1))
     result["steady"] = sorted(seconds(lambda: launch(2000)) / 2000 for _ in range(9))[4]
+    large = [torch.rand(2**22, device=gpu[0]) for _ in range(3)]
+    result["tuned"] = seconds(lambda: masked_add.launch_autotuned(*large))
     return {**result, "right": masked_add.gives_right_values(gpu[0])}
 
 

@@ -11,6 +11,7 @@ from typing import Any
 
 from ..errors import explained
 from ..logs import attempting, warn_once
+from ..patches.tuning import autotuner
 from ..patching.changes import Changes
 from ..patching.wrappers import intercept
 from . import inductor, report
@@ -91,7 +92,8 @@ class Checker:
             self._tuners.add(id(tuner))
             self._changes.set(tuner, "cache", dict(tuner.cache))
             self._changes.set(tuner, "cache_results", False)
-        return wrapped(*args, **kwargs)
+        with autotuner.left_alone.call(True):
+            return wrapped(*args, **kwargs)
 
     def _inductor_run(self, wrapped: Any, tuner: Any, args: Any, kwargs: Any) -> Any:
         if getattr(tuner, "triton_interpret", False):

@@ -13,7 +13,7 @@ from ..fs import files
 from ..fs.folders import SCRATCH_PREFIX, private_path
 from ..fs.paths import extended
 from ..logs import attempting
-from . import entries, generated, memos, places, structure
+from . import entries, generated, memos, places, structure, tunings
 
 _TRITON_KEY = re.compile(r"[0-9a-f]{32}|[0-9a-f]{64}|[A-Z2-7]{52}|[\w-]{43}")
 _TEMP = re.compile(r"tmp\.(winfix_|pid_)[\w-]+|.+\.tmp\.pid_[\w-]+|\.\d+\.\d+\.tmp")
@@ -21,9 +21,9 @@ _UNPACKING = re.compile(r"tmp\.[0-9a-f-]{36}")  # where inductor unpacks a bundl
 _HELPER = r"((cuda|hip|spirv|arch|extension)_utils\w*|__triton_launcher|.+\.winfix)(\.[\w-]+)?\.(pyd|so)"
 # Nothing but Triton makes these names.
 _GROUP = re.compile(r"__grp__.+\.json")
-_ONLY_TRITONS = re.compile(rf".+\.(autotune\.json|winfix)|{_HELPER}")
+_ONLY_TRITONS = re.compile(rf".+\.(autotune\.json|winfix|winfix-tuning)|{_HELPER}")
 _TRITONS = re.compile(
-    rf"__grp__.+\.json|.+\.(autotune\.json|winfix|source|ttir|ttgir|llir|amdgcn|cubin|hsaco)|{_HELPER}"
+    rf"__grp__.+\.json|.+\.(autotune\.json|winfix|winfix-tuning|source|ttir|ttgir|llir|amdgcn|cubin|hsaco)|{_HELPER}"
 )
 _INDUCTOR_KEY = re.compile(r"[a-z][a-z2-7]{51}")
 _INDUCTOR_LOCK = re.compile(r"[a-z][a-z2-7]{51}\.lock")
@@ -42,6 +42,11 @@ class Entry(NamedTuple):
     size: int
     used: float
     is_leftover: bool = False  # a temp or lock file
+
+    @property
+    def is_tuning(self) -> bool:
+        """Ours, or one of Triton's own."""
+        return any(name.endswith((tunings.SUFFIX, structure.AUTOTUNE_SUFFIX)) for name in self.names)
 
 
 def all_places() -> list[Place]:

@@ -7,7 +7,7 @@ from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Generic, Protocol, TypeVar
 
-from .. import counters, settings
+from .. import counters, notices, settings
 from ..errors import explained
 from ..fs import files, locks
 from ..fs.folders import private_folder
@@ -18,6 +18,7 @@ from . import entries, places, usage
 from .overwrite import overwrite
 
 T = TypeVar("T")
+F_co = TypeVar("F_co", covariant=True)
 Group = dict[str, str]
 
 LONGEST_WAIT = 60.0
@@ -42,30 +43,39 @@ class Policy:
 
 
 @dataclass(frozen=True)
-class Stock(Generic[T]):
+class Stock(Generic[F_co]):
     """What would have run without us. If it `is_foreign`, it is another tool's: it is called, and its answer counts."""
 
-    call: T
+    call: F_co
     is_foreign: bool
+
+
+class Busy(BaseException):
+    """Another builder has the key, and this one may not wait. It passes through Triton's and torch's handlers."""
 
 
 class Build:
     """One compile, or one helper's build. If its first lookup misses, it holds the key's lock until it has written."""
 
-    def __init__(self, *, may_lock: bool = False) -> None:
-        self.may_lock = may_lock
+    def __init__(self, *, may_lock: bool = False, may_wait: bool = True) -> None:
+        self.may_lock, self._may_wait = may_lock, may_wait
         self.distrusts_cache = False  # what the cache gave did not load
         self._lock: locks.Lock | None = None
 
     def lock(self, folder: str) -> bool:
         """Returns whether another builder had to be waited for."""
         self._lock = locks.Lock(places.lock_path(folder))
-        wait = self._lock.acquire(LONGEST_WAIT)
+        if self._lock.acquire(0) is None:
+            return False
+        if not self._may_wait:
+            raise Busy
+        with notices.during(notices.Task("Waiting for another process that is compiling the same code")):
+            wait = self._lock.acquire(LONGEST_WAIT)
         if wait:
             counters.add(waits=1, wait_seconds=wait.seconds)
         if wait and wait.gave_up:
             counters.add(waits_given_up=1)
-        return wait is not None
+        return True
 
     def unlock(self) -> None:
         if self._lock:

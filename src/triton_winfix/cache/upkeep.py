@@ -12,7 +12,7 @@ from ..fs import files
 from ..fs.folders import SCRATCH_PREFIX
 from ..fs.paths import extended
 from ..logs import attempting
-from . import entries, generated, inventory, places, structure, usage
+from . import entries, generated, inventory, places, structure, tunings, usage
 from .inventory import Entry, Place
 
 Step = Callable[[str], None]
@@ -39,10 +39,11 @@ class Removal:
 
 
 def measure(place: Place, step: Step) -> dict[str, int]:
-    totals = {"entries": 0, "leftovers": 0, "bytes": 0}
+    totals = {"entries": 0, "tunings": 0, "leftovers": 0, "bytes": 0}
     for entry in inventory.scan(place):
         step(place.path)
         totals["leftovers" if entry.is_leftover else "entries"] += 1
+        totals["tunings"] += entry.is_tuning
         totals["bytes"] += entry.size
     return totals
 
@@ -66,6 +67,8 @@ def damage_in(place: Place, entry: Entry) -> str | None:
                 entries.read_group(path)
             elif entries.stands_alone(path):
                 entries.check_single(path)
+            elif path.endswith(tunings.SUFFIX):
+                tunings.read(path)
     except entries.Damaged as damage:
         return str(damage)
     return None
@@ -77,7 +80,8 @@ def prune(removal: Removal, step: Step, *, max_size: int | None, older_than: flo
     for entry in _everything(step):
         age = now - entry.used
         expired = entry.is_leftover or (older_than is not None and age > older_than)
-        if age > usage.SPARED_SECONDS and expired and removal.remove(entry):
+        is_due = (age > usage.SPARED_SECONDS and expired) or _is_expired_tuning(entry)
+        if is_due and removal.remove(entry):
             continue
         left += entry.size
         if age > usage.SPARED_SECONDS and not expired and max_size is not None:
@@ -104,6 +108,21 @@ def clear(removal: Removal, step: Step) -> None:
     for place in inventory.all_places():
         with attempting("remove the folder of locks", OSError):
             os.rmdir(os.path.join(place.path, places.LOCKS_FOLDER))
+
+
+def clear_tunings(removal: Removal, step: Step) -> None:
+    for entry in _everything(step):
+        if entry.is_tuning:
+            removal.remove(entry)
+
+
+def _is_expired_tuning(entry: Entry) -> bool:
+    for name in entry.names:
+        if name.endswith(tunings.SUFFIX):
+            with attempting(f"read {name}", entries.Damaged):
+                tuning = tunings.read(os.path.join(entry.path, name))
+                return bool(tuning and tuning.has_expired)
+    return False
 
 
 def _everything(step: Step) -> Iterator[Entry]:

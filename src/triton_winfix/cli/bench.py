@@ -15,6 +15,8 @@ _WITH_GPU = {
     "cold": "first launch, cold cache",
     "warm": "first launch, warm cache",
     "steady": "steady launch",
+    "tuned_cold": "autotuned kernel, cold cache",
+    "tuned_warm": "autotuned kernel, next start",
 }
 _WITHOUT_GPU = {"import": "import", "cold": "compile, cold cache", "warm": "compile, warm cache"}
 

@@ -42,6 +42,7 @@ def add_to(commands: Any) -> None:
         action.add_argument("--dry-run", action="store_true", help="remove nothing")
         action.set_defaults(run=run)
     parsers["verify"].add_argument("--fix", action="store_true", help="remove them")
+    parsers["clear"].add_argument("--tunings", action="store_true", help="only the results of autotuning")
     parsers["prune"].add_argument("--max-size", type=amounts.size, metavar="SIZE", help="in all, such as 5GB")
     parsers["prune"].add_argument("--older-than", type=amounts.age, metavar="AGE", help="since last use, such as 30d")
 
@@ -56,8 +57,11 @@ def stats(arguments: argparse.Namespace) -> int:
     if arguments.json:
         output.print_json({"schema": 1, "places": places, "counts": counts})
         return 0
-    rows = [[each["path"], each["kind"], str(each["entries"]), amounts.show_size(each["bytes"])] for each in places]
-    output.print_table(["place", "kind", "entries", "size"], rows)
+    rows = [
+        [each["path"], each["kind"], str(each["entries"]), str(each["tunings"]), amounts.show_size(each["bytes"])]
+        for each in places
+    ]
+    output.print_table(["place", "kind", "entries", "tunings", "size"], rows)
     output.say()
     for name, label in _COUNTS.items():
         output.say(f"{counts[name]:7.0f} {label}")
@@ -101,7 +105,7 @@ def clear(arguments: argparse.Namespace) -> int:
     output.complain("Programs that use Triton without triton_winfix should be closed: they may fail if files go.")
     removal = upkeep.Removal(arguments.dry_run)
     with output.progress() as step:
-        upkeep.clear(removal, step)
+        (upkeep.clear_tunings if arguments.tunings else upkeep.clear)(removal, step)
     _report(arguments, removal, {}, [])
     return 0
 

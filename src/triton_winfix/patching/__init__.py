@@ -10,8 +10,9 @@ class Patch:
 
     Once the module `target` is imported, `apply`, given as "module:function", is called with a `Changes`. A patch with
     no target is applied at once. A `portable` patch is not about Windows, and can be turned on elsewhere. Without the
-    `package` it is not needed. `without` says what is lost when each of some other patches is off. If the import of a
-    module in `explains` fails, `explain(error)` in the module of `apply` gives the error to raise.
+    `package` it is not needed. It does nothing without the patch that it `needs`, and `without` says what is lost when
+    each of some others is off. If the import of a module in `explains` fails, `explain(error)` in the module of `apply`
+    gives the error to raise.
     """
 
     def __init__(
@@ -22,13 +23,14 @@ class Patch:
         *,
         portable: bool = False,
         package: str | None = None,
+        needs: str | None = None,
         without: dict[str, str] | None = None,
         explains: tuple[str, ...] = (),
     ) -> None:
         self.name, self.target = name, target
         self.module, self.function = apply.split(":")
         self.portable, self.package = portable, package
-        self.without, self.explains = without or {}, explains
+        self.needs, self.without, self.explains = needs, without or {}, explains
 
 
 class Status:

@@ -68,6 +68,9 @@ class Registry:
 
     def _status_of(self, patch: Patch) -> Status:
         state, reason = self._states[patch.name]
+        if state == "applied" and patch.needs and not self.is_applied(patch.needs):
+            state, why = self._states[patch.needs]
+            reason = f"it needs {patch.needs}: {why}"
         for other, loss in patch.without.items():
             if state == "applied" and self._states[other][0] in ("disabled", "failed"):
                 reason += f"; without {other}, {loss}"

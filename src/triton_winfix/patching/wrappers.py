@@ -111,10 +111,10 @@ class Seam(Generic[P, R]):
 def intercept(changes: Changes, owner: object, name: str, interceptor: Interceptor, handler: object = None) -> None:
     """Wrap the function `name` of `owner`, whatever its signature."""
     original = inspect.getattr_static(owner, name, None)
-    if not callable(original):
+    if isinstance(original, staticmethod | classmethod):
+        changes.set(owner, name, type(original)(_Wrapper(original.__func__, interceptor, changes, handler)))
+    elif not callable(original):
         raise SeamMoved(f"{label(owner, name)} is gone")
-    if isinstance(original, staticmethod):
-        changes.set(owner, name, staticmethod(_Wrapper(original.__func__, interceptor, changes, handler)))
     elif isinstance(owner, type):
         changes.set(owner, name, _Wrapper(original, interceptor, changes, handler, is_method=True))
     else:
@@ -127,7 +127,7 @@ def intercept(changes: Changes, owner: object, name: str, interceptor: Intercept
 
 def is_defined_in(function: Any, module: str) -> bool:
     """Whether `function` is that module's own, wrapped at most by us. A wrapper can copy all but the globals."""
-    if type(function) in (MethodType, staticmethod):
+    if type(function) in (MethodType, staticmethod, classmethod):
         function = function.__func__
     while type(function) is _Wrapper:
         function = function.__wrapped__

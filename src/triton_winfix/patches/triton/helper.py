@@ -18,7 +18,7 @@ from ...patching.wrappers import Call
 from ...toolchain import abi, proof
 from ...toolchain.job import Job, Proof
 from .. import is_on
-from . import layout, stock_build
+from . import customs, layout, stock_build
 from .shapes import Folders
 
 
@@ -128,7 +128,7 @@ def _objection(path: str, source: bytes) -> str | None:
 
 def _we_choose_the_headers() -> bool:
     """If not, a second build would come from the same headers as the first."""
-    is_anothers_build = layout.has_own_builder() or layout.is_build_wrapped() or stock_build.is_mocked()
+    is_anothers_build = customs.has_own_builder() or customs.is_build_wrapped() or stock_build.is_mocked()
     return is_on("compiler") and not is_anothers_build
 
 
@@ -155,7 +155,7 @@ def compile_so(
 
 def _obtain(call: Call[object], source: bytes, *, loads: bool) -> object:
     # The program's own builder would run under the lock.
-    may_lock = is_on("build-once") and not layout.has_own_builder()
+    may_lock = is_on("build-once") and not customs.has_own_builder()
     request = Request(source, loads, Build(may_lock=may_lock))
     while True:
         try:
@@ -196,7 +196,7 @@ def build(
     language: str = "c",
 ) -> str:
     """Triton's own build goes first. If it fails, or would use the wrong headers, the toolchain builds instead."""
-    if layout.has_own_builder() or not (isinstance(src, str) and os.path.isfile(extended(src))):
+    if customs.has_own_builder() or not (isinstance(src, str) and os.path.isfile(extended(src))):
         return call()
     from ...toolchain import building
 

@@ -4,8 +4,10 @@ from __future__ import annotations
 
 import os
 from collections.abc import Callable
-from dataclasses import dataclass
+from contextlib import ExitStack
+from dataclasses import dataclass, field
 
+from ... import notices
 from ...cache import places
 from ...cache.store import Build, Entry, Group, Policy, Stock, Store
 from ...cache.structure import AUTOTUNE_SUFFIX
@@ -16,7 +18,7 @@ from ...logs import could_not
 from ...patching.scope import During
 from ...patching.wrappers import Call
 from .. import is_on
-from . import compile_errors, helper, layout, remembered
+from . import compile_errors, customs, helper, remembered, side_by_side
 from .shapes import Autotuner, CompiledKernel, Manager
 
 _MOST_TRIES = 4
@@ -27,6 +29,7 @@ _IS_DUMP = "_triton_winfix_is_dump"  # nothing else tells a dump's manager from 
 class _Compile:
     build: Build
     load_error: Exception | None = None
+    until_done: ExitStack = field(default_factory=ExitStack)
 
 
 _compile: During[_Compile] = During()
@@ -35,6 +38,7 @@ _compile: During[_Compile] = During()
 def compile_kernel(
     call: Call[object], src: object, target: object = None, options: object = None, _env_vars: object = None
 ) -> object:
+    side_by_side.divert(lambda: _compile_with_the_cache(call), target)
     if not is_on("compile-errors"):
         return _compile_with_the_cache(call)
     compile_errors.warn_of_a_newer_card(target)
@@ -49,13 +53,13 @@ def compile_kernel(
 
 def _compile_with_the_cache(call: Call[object]) -> object:
     # The program's own stages would run under the lock.
-    may_lock = is_on("build-once") and not layout.has_own_stages()
-    request = _Compile(Build(may_lock=may_lock))
+    may_lock = is_on("build-once") and not customs.has_own_stages()
+    request = _Compile(Build(may_lock=may_lock, may_wait=not side_by_side.is_worker()))
     tries = 0
     while True:
         tries += 1
         try:
-            with _compile.call(request):
+            with _compile.call(request), request.until_done:
                 return call()
         except Exception as error:
             if tries == _MOST_TRIES or not _prepare_another_try(request, error):
@@ -132,9 +136,18 @@ def make_path(call: Call[str], manager: Entry, /, filename: str) -> str:
 def get_group(call: Call[Group | None], manager: Manager, /, filename: str) -> Group | None:
     if not _is_cache_file(manager, filename):
         return call()
-    build = _kernel_build(manager)
-    is_foreign = call.is_foreign or layout.has_own_has_file(manager)
-    return _store(manager, build).find_group(filename, Stock(call, is_foreign))
+    stock = Stock(call, call.is_foreign or customs.has_own_has_file(manager))
+    request, expected = _compile.value, side_by_side.expected()
+    if request and expected and expected.lists and not stock.is_foreign and not request.build.distrusts_cache:
+        group = _store(manager).find_group(filename, stock)
+        if group:
+            return group
+        side_by_side.compile_expected(expected)
+    group = _store(manager, _kernel_build(manager)).find_group(filename, stock)
+    if request and not group and not side_by_side.is_worker():
+        task = notices.Task(f"Compiling the kernel {os.path.splitext(filename)[0]}")
+        request.until_done.enter_context(notices.during(task))
+    return group
 
 
 def get_file(call: Call[str | None], manager: Manager, /, filename: str) -> str | None:
@@ -164,7 +177,7 @@ def _kernel_build(manager: Manager) -> Build | None:
     if not _compile.value:
         return None
     build = _compile.value.build
-    if build.may_lock and layout.has_own_put(manager):  # we might not see the write that ends the lock
+    if build.may_lock and customs.has_own_put(manager):  # we might not see the write that ends the lock
         build.may_lock = False
     return build
 

@@ -9,11 +9,12 @@ from types import ModuleType
 from typing import Literal, cast
 
 from ...patching import SeamMoved
-from ...patching.wrappers import is_defined_in
 from ...toolchain.job import Job
 from . import shapes
 
 CACHE = "triton.runtime.cache"
+AUTOTUNER = "triton.runtime.autotuner"
+ASYNC_COMPILE = "triton.runtime._async_compile"
 
 
 def module(*names: str) -> ModuleType:
@@ -43,12 +44,26 @@ def kernel_class() -> type:
     return _class(compiler_module(), "CompiledKernel")
 
 
-def autotuner_with_disk_cache() -> tuple[ModuleType, type] | None:
-    """The module and the class, from 3.4."""
-    autotuner = sys.modules.get("triton.runtime.autotuner")
-    if autotuner and hasattr(_class(autotuner, "Autotuner"), "check_disk_cache"):
-        return autotuner, _class(autotuner, "Autotuner")
-    return None
+def jit_class() -> type:
+    return _class(module("triton.runtime.jit"), "JITFunction")
+
+
+def autotuner_module() -> ModuleType:
+    return module(AUTOTUNER)
+
+
+def autotuner_class() -> type:
+    return _class(autotuner_module(), "Autotuner")
+
+
+def has_own_cache_of_tunings() -> bool:
+    """From 3.4."""
+    return AUTOTUNER in sys.modules and hasattr(autotuner_class(), "check_disk_cache")
+
+
+def is_safe_on_threads() -> bool:
+    """From 3.5, Triton compiles on threads in a mode of its own."""
+    return ASYNC_COMPILE in sys.modules
 
 
 def build_module() -> ModuleType:
@@ -153,28 +168,6 @@ def knobs() -> shapes.Knobs | None:
     return cast("shapes.Knobs | None", sys.modules.get("triton.knobs"))
 
 
-def _knob(name: Literal["build.impl", "runtime.add_stages_inspection_hook"]) -> object:
-    """The value of one setting. None if this version does not have it."""
-    group, member = name.split(".")
-    return getattr(getattr(knobs(), group, None), member, None)
-
-
-def has_own_stages() -> bool:
-    """Whether the program has a hook in the stages of each compile."""
-    return bool(_knob("runtime.add_stages_inspection_hook"))
-
-
-def has_own_builder() -> bool:
-    """Whether the program builds the helpers itself."""
-    return bool(_knob("build.impl"))
-
-
-def is_build_wrapped() -> bool:
-    """Whether another tool has wrapped or mocked Triton's C build."""
-    build = build_module()
-    return not is_defined_in(vars(build).get("_build"), build.__name__)
-
-
 def kernels_that_ran() -> list[object]:
     """From 3.1, each of these holds its own copy of `compile`."""
     triton = module("triton")
@@ -182,17 +175,6 @@ def kernels_that_ran() -> list[object]:
     if getattr(triton.__spec__, "_initializing", False) or not isinstance(kernel_type, type):
         return []
     return [candidate for candidate in gc.get_objects() if issubclass(type(candidate), kernel_type)]
-
-
-def has_own_has_file(manager: shapes.Manager) -> bool:
-    """Whether a subclass, or another tool, decides which files exist. Triton's `get_group` asks it."""
-    return not is_defined_in(manager.has_file, CACHE)
-
-
-def has_own_put(manager: shapes.Manager) -> bool:
-    """Whether a subclass writes in its own way, which may never reach us."""
-    subclasses = (cls for cls in type(manager).__mro__ if cls.__module__ != CACHE)
-    return any("put" in vars(cls) or "put_group" in vars(cls) for cls in subclasses)
 
 
 class _Namespace:

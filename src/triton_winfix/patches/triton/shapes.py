@@ -4,9 +4,11 @@ from __future__ import annotations
 
 from collections.abc import Callable
 from pathlib import Path
-from typing import Protocol
+from types import FunctionType
+from typing import Any, Protocol
 
 from ...cache.store import Entry, Group
+from ...cache.tunings import Timing
 
 Folders = list[str] | None
 FoundCuda = tuple[str | None, list[str], list[str]]
@@ -31,7 +33,27 @@ class CompiledKernel:
     def __init__(self, /, src: object, metadata_group: Group, hash: str) -> None: ...
 
 
+class Config(Protocol):
+    pre_hook: Callable[[dict[str, object]], object] | None
+
+    def all_kwargs(self) -> dict[str, object]: ...
+
+
 class Autotuner(Protocol):
+    fn: Any  # the kernel, or heuristics round it
+    base_fn: FunctionType
+    arg_names: list[str]
+    nargs: dict[str, object] | None
+    keys: list[str]
+    key_idx: list[int]  # in 3.1, in the place of `keys`
+    do_bench: Callable[..., Timing]  # from 3.2
+    num_warmups: float | None
+    num_reps: float | None
+    use_cuda_graph: bool
+    pre_hook: Callable[..., object]
+
+    def prune_configs(self, /, kwargs: dict[str, object]) -> list[Config]: ...
+    def _bench(self, /, *args: object, config: Config, **meta: object) -> Timing: ...
     def check_disk_cache(self, /, tuning_key: object, configs: object, bench_fn: Callable[[], None]) -> object: ...
 
 

@@ -6,12 +6,14 @@ import builtins
 import subprocess
 import tempfile
 
-from ...patching import NotNeeded
-from ...patching.changes import Changes
-from ...patching.wrappers import Seam
-from ..library import Builtins, Subprocess, Tempfile, open_patiently_in
-from . import helper, kernel_cache, layout, remembered, stock_build
-from .shapes import Autotuner, Builder, CompiledKernel, Compiler, Manager, NewManager
+from .. import notices
+from ..patching import NotNeeded
+from ..patching.changes import Changes
+from ..patching.wrappers import Seam
+from .library import Builtins, Subprocess, Tempfile, open_patiently_in
+from .triton import helper, kernel_cache, layout, remembered, side_by_side, stock_build
+from .triton.shapes import Autotuner, Builder, CompiledKernel, Compiler, Manager, NewManager
+from .tuning import autotuner
 
 
 def cache_files(changes: Changes) -> None:
@@ -30,11 +32,9 @@ def read_back(changes: Changes) -> None:
     _groups(changes)
     _compiles(changes)
     Seam(layout.kernel_class(), CompiledKernel.__init__).wrap(changes, kernel_cache.load_kernel)
-    with_disk_cache = layout.autotuner_with_disk_cache()
-    if with_disk_cache:
-        module, autotuner = with_disk_cache
-        open_patiently_in(changes, module)
-        Seam(autotuner, Autotuner.check_disk_cache).wrap(changes, kernel_cache.check_disk_cache)
+    if layout.has_own_cache_of_tunings():
+        open_patiently_in(changes, layout.autotuner_module())
+        Seam(layout.autotuner_class(), Autotuner.check_disk_cache).wrap(changes, kernel_cache.check_disk_cache)
 
 
 def build_once(changes: Changes) -> None:
@@ -74,6 +74,36 @@ def start_up(changes: Changes) -> None:
 
 def compile_errors(changes: Changes) -> None:
     _compiles(changes)
+
+
+def kept_tunings(changes: Changes) -> None:
+    _tunings(changes)
+
+
+def quick_tuning(changes: Changes) -> None:
+    _tunings(changes)
+
+
+def parallel_compile(changes: Changes) -> None:
+    if not layout.is_safe_on_threads():
+        raise NotNeeded("before 3.5, Triton's compiler is not safe on threads")
+    _groups(changes)
+    _compiles(changes)
+    _tunings(changes)
+    if layout.nvidia_compiler():
+        Seam(builtins, Builtins.print).wrap_for(changes, layout.nvidia_compiler(), side_by_side.print_unless_worker)
+
+
+def wait_notices(changes: Changes) -> None:
+    _groups(changes)
+    _compiles(changes)
+    _tunings(changes)
+    changes.set(notices, "is_on", True)
+
+
+def _tunings(changes: Changes) -> None:
+    Seam(layout.autotuner_class(), Autotuner.prune_configs).wrap(changes, autotuner.prune_configs)
+    Seam(layout.autotuner_class(), Autotuner._bench).wrap(changes, autotuner.bench)
 
 
 def _files(changes: Changes) -> None:

@@ -1,0 +1,122 @@
+"""Tells a terminal what a long wait is for. Into a pipe or a file it says nothing."""
+
+from __future__ import annotations
+
+import os
+import sys
+import threading
+import time
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass
+
+from .logs import attempting
+
+FIRST_AFTER_SECONDS = 5.0
+# Each notice comes after this many times the wait of the last, which keeps them to a few.
+_GROWTH = 3
+# Tasks that follow each other more closely than this feel like one wait.
+_PAUSE_SECONDS = 10.0
+
+is_on = False
+
+
+@dataclass(eq=False)
+class Task:
+    doing: str
+    total: int = 0
+    done: int = 0
+    is_kept: bool = True
+
+    def __str__(self) -> str:
+        return f"{self.doing}: {self.done} of {self.total} done." if self.total else f"{self.doing}."
+
+
+@contextmanager
+def during(task: Task) -> Iterator[Task]:
+    """Count the time in this block as a wait for `task`."""
+    if not (is_on and _has_terminal()):
+        yield task
+        return
+    wait = _wait
+    wait.begin(task)
+    try:
+        yield task
+    finally:
+        wait.end(task)
+
+
+class _Wait:
+    """The time that the process has spent in tasks, on any thread, since its last pause."""
+
+    def __init__(self) -> None:
+        self._lock = threading.Lock()
+        self._tasks: list[Task] = []
+        self._idle = threading.Event()
+        self._changed_at = time.monotonic()  # from idle to busy, or back
+        self._seconds, self._due, self._finished = 0.0, FIRST_AFTER_SECONDS, 0
+
+    def begin(self, task: Task) -> None:
+        with self._lock:
+            self._tasks.append(task)
+            if len(self._tasks) > 1:
+                return
+            if time.monotonic() - self._changed_at > _PAUSE_SECONDS:
+                self._seconds, self._due, self._finished = 0.0, FIRST_AFTER_SECONDS, 0
+            self._changed_at, self._idle = time.monotonic(), threading.Event()
+            with attempting("start the thread that announces a wait", RuntimeError):
+                threading.Thread(target=self._watch, args=[self._idle], name="triton_winfix", daemon=True).start()
+
+    def end(self, task: Task) -> None:
+        with self._lock:
+            self._tasks.remove(task)
+            if not self._tasks:
+                self._seconds, self._changed_at = self._so_far(), time.monotonic()
+                self._finished += 1
+                self._idle.set()
+
+    def _so_far(self) -> float:
+        return self._seconds + time.monotonic() - self._changed_at
+
+    def _watch(self, idle: threading.Event) -> None:
+        while not idle.wait(self._due - self._so_far()):
+            with self._lock:
+                if idle.is_set():
+                    return
+                self._due = _GROWTH * self._so_far()
+                line = self._line()
+            _say(line)
+
+    def _line(self) -> str:
+        outermost, innermost = self._tasks[0], self._tasks[-1]
+        sentences = list(dict.fromkeys((str(outermost), str(innermost))))
+        earlier = f", with {self._finished} earlier steps" if self._finished > 1 else ""
+        sentences.append(f"{self._so_far():.0f} s so far{earlier}.")
+        if outermost.is_kept:
+            sentences.append("The result will be kept for the next start.")
+        return "triton_winfix: " + " ".join(sentences)
+
+
+def _has_terminal() -> bool:
+    with attempting("ask whether there is a terminal", AttributeError, ValueError, OSError):
+        return sys.stderr.isatty()
+    return False
+
+
+def _say(line: str) -> None:
+    with attempting("announce a wait", Exception):
+        tqdm = sys.modules.get("tqdm")
+        if tqdm:
+            tqdm.tqdm.write(line, file=sys.stderr)  # above its bars
+        else:
+            print(line, file=sys.stderr, flush=True)
+
+
+def _start_afresh() -> None:
+    global _wait
+    _wait = _Wait()
+
+
+_wait = _Wait()
+if hasattr(os, "register_at_fork"):
+    os.register_at_fork(after_in_child=_start_afresh)

@@ -1,0 +1,62 @@
+"""The wrappers of Triton's autotuner.
+
+It lists its candidates with `prune_configs`, and then asks `_bench` for the timing of each in turn. We work out all the
+answers at the first question. Triton's own code still picks the winner, resets the buffers and runs the winner's hook.
+"""
+
+from __future__ import annotations
+
+import threading
+from collections import deque
+from typing import NamedTuple
+
+from ...cache.tunings import Timing
+from ...patching.scope import During
+from ...patching.wrappers import Call
+from ..triton import customs
+from ..triton.shapes import Autotuner, Config
+
+
+class _Questions(NamedTuple):
+    """Those that an autotuner is about to ask. It has a new `nargs` for each launch."""
+
+    asker: tuple[int, int]
+    candidates: deque[Config]
+    answers: deque[Timing]
+
+
+class _Next(threading.local):
+    questions: _Questions | None = None
+
+
+_next = _Next()
+# The bounds checker sets this. What is fastest under its checks must not be kept, and no compile may leave its thread.
+left_alone: During[bool] = During()
+
+
+def prune_configs(call: Call[list[Config]], tuner: Autotuner, /, kwargs: dict[str, object]) -> list[Config]:
+    candidates = call()
+    _next.questions = None
+    if isinstance(candidates, list | tuple) and not left_alone.value and not customs.has_own_steps(tuner):
+        _next.questions = _Questions(_asker(tuner), deque(candidates), deque())
+    return candidates
+
+
+def bench(call: Call[Timing], tuner: Autotuner, /, *args: object, config: Config, **meta: object) -> Timing:
+    questions, _next.questions = _next.questions, None  # so that our own trials go straight through
+    if not (questions and questions.candidates and questions.candidates[0] is config):
+        return call()
+    if questions.asker != _asker(tuner):
+        return call()
+    if not questions.answers:
+        from .request import Request
+        from .tune import timings_of
+
+        questions.answers.extend(timings_of(Request(tuner, list(questions.candidates), args, meta)))
+    questions.candidates.popleft()
+    _next.questions = questions
+    return questions.answers.popleft()
+
+
+def _asker(tuner: Autotuner) -> tuple[int, int]:
+    return id(tuner), id(getattr(tuner, "nargs", None))

@@ -1,0 +1,63 @@
+"""Reading and writing one kept tuning. Whatever goes wrong here, the kernel is simply tuned."""
+
+from __future__ import annotations
+
+import os
+from dataclasses import dataclass
+
+from ... import counters, settings
+from ...cache import tunings, usage
+from ...cache.tunings import Timing
+from ...fs import files
+from ...logs import attempting, log
+from .. import is_on
+from ..triton import active, customs
+from ..triton.shapes import Manager
+from . import race
+from .key import key_of
+from .request import Request
+
+
+@dataclass
+class Kept:
+    request: Request
+    manager: Manager
+    name: str
+
+    @staticmethod
+    def find(request: Request) -> Kept | None:
+        """The place of this tuning in the cache. None if it is not to be kept."""
+        uses_tritons_own = getattr(request.tuner, "cache_results", False)
+        if not is_on("kept-tunings") or not settings.keeps_tunings() or uses_tritons_own or customs.ignores_cache():
+            return None
+        with attempting(f"keep the tuning of {request.name}", Exception):
+            return Kept(request, active.cache_manager(key_of(request)), request.name[:100] + tunings.SUFFIX)
+        return None
+
+    def read(self) -> list[Timing] | None:
+        """The timings, once their winner has been loaded."""
+        with attempting(f"read the tuning of {self.request.name}", Exception):
+            path = self.manager.get_file(self.name)
+            return self._read_or_drop(path) if path else None
+        return None
+
+    def _read_or_drop(self, path: str) -> list[Timing] | None:
+        try:
+            tuning = tunings.read(path)
+            if not tuning or tuning.has_expired or len(tuning.timings) != len(self.request.candidates):
+                return None
+            self.request.load(race.winner(tuning.timings))
+        except Exception as error:
+            log.info("triton_winfix: the kept tuning of %s is dropped: %s", self.request.name, error)
+            files.remove(path, budget=0)
+            counters.add(repairs=1)
+            return None
+        usage.note(os.path.dirname(path))
+        return tuning.timings
+
+    def write(self, outcome: race.Outcome) -> None:
+        with attempting(f"keep the tuning of {self.request.name}", Exception):
+            if outcome.is_repeatable(self.request.time):
+                self.manager.put(tunings.encode(outcome.timings), self.name)
+            else:
+                log.info("triton_winfix: the tuning of %s is not kept, since its timings vary.", self.request.name)

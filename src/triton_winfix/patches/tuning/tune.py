@@ -1,0 +1,40 @@
+"""The steps of one tuning: look it up, compile, time, keep."""
+
+from __future__ import annotations
+
+from ... import notices
+from ...cache.tunings import Timing
+from ...logs import attempting
+from .. import is_on
+from ..triton import side_by_side
+from . import race
+from .kept import Kept
+from .request import Request
+
+
+def timings_of(request: Request) -> list[Timing]:
+    """One for each candidate. An error of a trial is the program's own, and goes through."""
+    kept = Kept.find(request)
+    timings = kept.read() if kept else None
+    if timings:
+        return timings
+
+    is_quick = False
+    with attempting(f"speed up the tuning of {request.name}", Exception):
+        is_quick = is_on("quick-tuning") and request.has_default_timer
+        side_by_side.compile_now(f"Compiling the variants of the kernel {request.name}", request.compiles())
+
+    count = len(request.candidates)
+    is_kept = bool(kept or getattr(request.tuner, "cache_results", False))
+    task = notices.Task(f"Timing the variants of the kernel {request.name}", total=count, is_kept=is_kept)
+
+    def time(index: int, length: race.Length | None) -> Timing:
+        timing = request.time(index, length)
+        task.done = max(task.done, index + 1)
+        return timing
+
+    with notices.during(task):
+        outcome = race.in_rounds(count, time) if is_quick else race.in_full(count, time)
+        if kept:
+            kept.write(outcome)
+    return outcome.timings

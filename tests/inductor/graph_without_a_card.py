@@ -1,0 +1,139 @@
+"""Has inductor's own code load a graph's module and tune one of its kernels, with only the choice of device mocked.
+
+It prints each kernel's code, and how many were compiled off the main thread in each step.
+"""
+
+import contextlib
+import hashlib
+import json
+import sys
+import threading
+from types import SimpleNamespace
+from unittest import mock
+
+import triton_winfix  # noqa: F401
+
+# isort: split
+import rig
+import torch
+from torch._dynamo import device_interface
+from torch._inductor import compile_fx, config, scheduler, select_algorithm  # noqa: F401
+from torch._inductor.codecache import PyCodeCache
+from torch._inductor.runtime import triton_helpers
+
+KERNEL = """
+import triton
+import triton.language as tl
+from torch._inductor.runtime import triton_heuristics
+from torch._inductor.runtime.hints import DeviceProperties
+
+@triton_heuristics.pointwise(
+    size_hints=dict(x=65536),
+    filename=__file__,
+    triton_meta=dict(
+        signature=dict(out_ptr0="*fp32", xnumel="i32", XBLOCK="constexpr"),
+        device=DeviceProperties("cuda", 0, multi_processor_count=132, cc=90, major=9, warp_size=32),
+        constants=dict(),
+        configs=[dict()],
+    ),
+    inductor_meta=dict(grid_type="Grid1D", kernel_name="triton_", mutated_arg_names=[], autotune_hints=set()),
+)
+@triton.jit
+def triton_(out_ptr0, xnumel, XBLOCK: tl.constexpr):
+    xindex = tl.program_id(0) * XBLOCK + tl.arange(0, XBLOCK)
+    tl.store(out_ptr0 + xindex, {value}, xindex < xnumel)
+"""
+on_workers = []
+
+
+def count(event, arguments):
+    if event == "subprocess.Popen" and "gpu-name" in str(arguments[1]):
+        on_workers.append(threading.current_thread() is not threading.main_thread())
+
+
+def load_graph(*values):
+    lines = ["from torch._inductor.async_compile import AsyncCompile", "async_compile = AsyncCompile()"]
+    for index, value in enumerate(values):
+        lines.append(
+            f"k{index} = async_compile.triton('triton_', '''{KERNEL.format(value=value)}''', device_str='cuda')"
+        )
+    module = PyCodeCache.load("\n".join((*lines, "async_compile.wait(globals())")))
+    return [getattr(module, f"k{index}") for index in range(len(values))]
+
+
+def code_of(kernel):
+    """Not the binary, which holds the time of its source file."""
+    return [hashlib.sha256(each.kernel.asm["ptx"].encode()).hexdigest() for each in kernel.compile_results]
+
+
+def a_graph():
+    return [code_of(kernel) for kernel in load_graph(1, 2, 3)]
+
+
+def a_graph_with_a_wrong_kernel():
+    try:
+        return load_graph(4, "missing")
+    except Exception as error:
+        return type(error).__name__, str(error)
+
+
+def a_descent():
+    (kernel,) = load_graph(1)
+    kernel.bench = lambda launcher, *_, **__: (
+        1 + abs(launcher.config.kwargs["XBLOCK"] - 128) + launcher.config.num_warps
+    )
+    return str(kernel.coordinate_descent_tuning(kernel.launchers[0]).config)
+
+
+def the_choices_of_a_template():
+    def choice(value):
+        key, path = PyCodeCache.write(KERNEL.format(value=value))
+        trial = SimpleNamespace(module_cache_key=key, module_path=path, kernel_name="triton_")
+        return mock.Mock(select_algorithm.TritonTemplateCaller, bmreq=trial)
+
+    def benchmark(choice, _):
+        PyCodeCache.load_by_key_path(choice.bmreq.module_cache_key, choice.bmreq.module_path).triton_.precompile()
+        return 1.0
+
+    with mock.patch.object(select_algorithm.AlgorithmSelectorCache, "benchmark_choice", benchmark):
+        return list(select_algorithm.AlgorithmSelectorCache.benchmark_choices([choice(5), choice(6)], None).values())
+
+
+def the_fusions_of_a_scheduler():
+    def fuse_once(nodes, *_, **__):
+        modules = [planner.compile_kernel([value])[1] for value in (7, 8)]
+        for module in modules:
+            module.triton_.precompile()
+        raise StopIteration([code_of(module.triton_) for module in modules])
+
+    planner = object.__new__(scheduler.Scheduler)
+    planner.generate_kernel_code_from_nodes = lambda nodes, **_: KERNEL.format(value=nodes[0])
+    planner.fuse_nodes_once = fuse_once
+    try:
+        return planner.fuse_nodes([])
+    except StopIteration as done:
+        return done.value
+
+
+def main():
+    rig.use_stand_in()
+    sys.addaudithook(count)
+    config.compile_threads, config.use_static_cuda_launcher = 1, False
+    triton_helpers.set_driver_to_gpu = lambda: None
+    device_interface.DeviceGuard = lambda *_: contextlib.nullcontext()
+    device_interface.CudaInterface.synchronize = staticmethod(lambda *_: None)
+    device_interface.CudaInterface.current_device = staticmethod(lambda: 0)
+    outcomes, counts = {}, {}
+    for step in (
+        a_graph,
+        a_graph_with_a_wrong_kernel,
+        a_descent,
+        the_choices_of_a_template,
+        the_fusions_of_a_scheduler,
+    ):
+        on_workers.clear()
+        outcomes[step.__name__], counts[step.__name__] = step(), sum(on_workers)
+    print(json.dumps({"torch": torch.__version__, "outcomes": outcomes, "on_workers": counts}))
+
+
+main()

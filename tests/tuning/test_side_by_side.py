@@ -1,0 +1,186 @@
+"""A tuning's candidates compile on threads, and nobody can tell but by the clock."""
+
+import textwrap
+
+import pytest
+
+from lab import stacks
+from triton_winfix.toolchain import capacity
+
+PRELUDE = """
+    import triton_winfix
+    import rig, threading, time, triton
+    from timed_card import *
+    threads = []
+    def note(event, arguments):
+        if event == "subprocess.Popen" and "gpu-name" in str(arguments[1]):
+            threads.append(threading.current_thread())
+    sys.addaudithook(note)
+    def on_workers(): return sum(each is not threading.main_thread() for each in threads)
+"""
+SAFE = ["3.5", "3.6", "3.7", "3.8"] if stacks.WINDOWS else ["linux-3.6", "linux"]
+safe_on_threads = pytest.mark.parametrize("stack", SAFE[::-1])
+
+
+def both(machine, body, **options):
+    """Each side has an empty cache."""
+    stock = machine.stock(body, prelude=PRELUDE, env={"TRITON_CACHE_DIR": machine.folder / "stock"})
+    return stock.ok(), machine.shim(body, prelude=PRELUDE, **options).ok()
+
+
+@safe_on_threads
+def test_candidates_that_fail_behave_as_on_stock(machine, stack):
+    body = """
+        import contextlib, io
+        from triton.backends.nvidia.compiler import CUDABackend
+        make_ptx = CUDABackend.make_ptx
+        def spoil(self, src, metadata, options, capability):
+            return make_ptx(self, src, metadata, options, capability) + "nonsense" * (options.num_warps == 2)
+        CUDABackend.make_ptx = spoil
+        def config(block):
+            return triton.Config({"BLOCK": block}, num_warps=2 if block == 128 else 4)
+
+        # 32 fails an assertion and 128 fails in ptxas, which an autotuner passes over. 100 is an error in the kernel.
+        for blocks in ([32, 64, 128, 256], [512, 100, 1024, 2048], [32, 32]):
+            errors = []
+            tuner = tuned(blocks, config=config, post_hook=lambda _, exception: errors.append(type(exception).__name__))
+            with contextlib.redirect_stdout(io.StringIO()) as printed:
+                try:
+                    outcome = launch(tuner)[0]
+                except Exception as error:
+                    outcome = repr(str(error))
+            failures = [name for name in errors if name != "NoneType"]
+            left = [type(each).__name__ for each in scale.device_caches[0][0].values()]
+            print(outcome, failures, left, printed.getvalue().count("nonsense\\n"))
+        print(on_workers())
+    """
+    stock, patched = both(machine.use(stack), body)
+    assert (patched.printed[:3], patched.stderr) == (stock.printed[:3], stock.stderr)
+    assert stock.printed[0].startswith("256 ['CompileTimeAssertionFailure', 'PTXASError']")
+    assert "power of 2" in stock.printed[1] and "does not compile" in stock.printed[2]
+    assert int(patched.printed[3]) >= 3 > int(stock.printed[3]) == 0
+
+
+@safe_on_threads
+def test_ctrl_c_ends_the_wait_and_a_later_tuning_works(machine, stack):
+    body = """
+        import _thread
+        released = threading.Event()
+        def hold(event, arguments):
+            if event == "subprocess.Popen" and "gpu-name" in str(arguments[1]) and not released.is_set():
+                if threads[0] is threading.current_thread():
+                    _thread.interrupt_main()
+                released.wait()  # for ever, unless the main thread has gone on
+        sys.addaudithook(hold)
+        from triton_winfix.toolchain import capacity
+        capacity.compiles_at_once = lambda: 2
+        tuner = tuned()
+        try:
+            launch(tuner)
+        except KeyboardInterrupt:
+            released.set()
+        for each in threading.enumerate():
+            if each is not threading.main_thread():
+                each.join()
+        print(len(threads) <= 2, [*card.launched], launch(tuner)[0], len(threads))
+    """
+    assert machine.use(stack).shim(body, prelude=PRELUDE).ok().printed == ["True [] 128 4"]
+
+
+@safe_on_threads
+def test_a_program_that_is_in_async_compile_mode(machine, stack):
+    body = """
+        from concurrent.futures import ThreadPoolExecutor
+        with ThreadPoolExecutor(2, "theirs") as pool, triton.AsyncCompileMode(pool):
+            print(launch(tuned([64, 128]))[0], {each.name.split("_")[0] for each in threads})
+        print(launch(tuned([256, 512]))[0])
+    """
+    stock, patched = both(machine.use(stack), body)
+    assert patched.printed == stock.printed == ["128 {'theirs'}", "256"]
+    assert machine.shim(body, prelude=PRELUDE).ok().launches == 2
+
+
+def test_a_program_that_watches_its_compiles_gets_them_in_order_on_its_own_thread(machine):
+    body = """
+        from unittest import mock
+        from triton.runtime import Autotuner
+        seen = []
+        def watch(*_, **__): seen.append(threading.current_thread().name)
+        def wrapped(function): return lambda *args, **options: (watch(), function(*args, **options))[1]
+        watchers = [
+            mock.patch.object(triton.knobs.compilation, "listener", watch),
+            mock.patch.object(triton.knobs.runtime, "jit_cache_hook", watch),
+            mock.patch.object(triton, "compile", wrapped(triton.compile)),
+            mock.patch.object(triton.JITFunction, "run", wrapped(triton.JITFunction.run)),
+            mock.patch.object(Autotuner, "_bench", wrapped(Autotuner._bench)),
+            mock.patch.object(scale, "pre_run_hooks", [watch]),
+            mock.patch.dict(os.environ, TRITON_DUMP_PTXAS_LOG="1"),
+        ]
+        for mode, watcher in enumerate(watchers):
+            with watcher:
+                launch(tuned([64, 128]), MODE=mode)
+        print(on_workers(), set(seen), len(threads))
+    """
+    assert machine.shim(body, prelude=PRELUDE).ok().printed[-1] == "0 {'MainThread'} 14"
+
+
+def test_a_worker_leaves_a_kernel_that_another_process_has_to_the_main_thread(machine):
+    """Python waits for its threads at exit, and they do not hear Ctrl-C."""
+    body = """
+        from triton_winfix.fs import locks
+        acquire, waiters = locks.Lock.acquire, set()
+        def always_taken(self, seconds):
+            if seconds:
+                waiters.add(threading.current_thread().name)
+            return acquire(self, seconds) if seconds else locks.Wait(0, gave_up=True)
+        inject(locks.Lock, "acquire", always_taken)
+        print(launch(tuned())[0], waiters, on_workers())
+    """
+    assert machine.shim(body, prelude=PRELUDE).ok().printed == ["128 {'MainThread'} 0"]
+
+
+@pytest.mark.windows
+def test_before_3_5_it_stands_down(machine):
+    done = machine.use("3.4").shim("launch(tuned([64, 128])); print(on_workers())", prelude=PRELUDE).ok()
+    assert (done.printed, done.states["parallel-compile"]) == (["0"], "not-needed")
+
+
+@pytest.mark.parametrize(
+    ("cores", "gigabytes", "threads"), [(8, 64, 7), (2, 64, 2), (1, 64, 1), (8, 3.5, 3), (8, 0, 1)]
+)
+def test_the_machine_stays_usable(monkeypatch, cores, gigabytes, threads):
+    assert capacity.free_memory() > 2**27
+    monkeypatch.setattr(capacity.os, "sched_getaffinity", lambda _: range(cores), raising=False)
+    monkeypatch.setattr(capacity, "free_memory", lambda: int(gigabytes * 2**30))
+    assert capacity.compiles_at_once() == threads
+
+
+@pytest.mark.windows
+@pytest.mark.slow
+@safe_on_threads
+def test_threads_give_the_binaries_of_a_serial_compile(machine, stack):
+    """125 on each of four versions."""
+    body = """
+        import hashlib, itertools, triton.language as tl
+        from triton_winfix.toolchain import capacity
+        capacity.compiles_at_once = lambda: 8
+        @triton.jit
+        def mixed(x_ptr, n, stride, factor, BLOCK: tl.constexpr, MODE: tl.constexpr):
+            tile = tl.arange(0, 16)[:, None] * stride + tl.arange(0, 16)[None, :]
+            total = tl.load(x_ptr + tile)
+            for step in range(n if MODE % 2 else MODE):
+                total = tl.dot(tl.softmax(total), tl.load(x_ptr + tile + step * BLOCK))
+            tl.store(x_ptr + tile, tl.exp(total) * factor)
+        def config(each): return triton.Config({"BLOCK": each[0], "MODE": each[1]}, num_warps=2 ** (each[1] % 3))
+        card.milliseconds = lambda block: 9.0
+        launch(tuned(itertools.product(range(5), range(25)), mixed, config=config))
+        print(sorted(hashlib.sha256(each.kernel).hexdigest() for each in mixed.device_caches[0][0].values()))
+        print(on_workers())
+    """
+    # A binary names its script, so both sides run the same one.
+    script = machine.use(stack).script("\n".join(map(textwrap.dedent, (PRELUDE, body))))
+    serial, threaded = (
+        machine.finish(machine.spawn(script, env=env), timeout=1200).ok()
+        for env in ({"TRITON_WINFIX": "0", "TRITON_CACHE_DIR": machine.folder / "stock"}, {})
+    )
+    assert (threaded.printed, serial.printed[1]) == ([serial.printed[0], "125"], "0")
