@@ -13,6 +13,7 @@ import statistics
 import subprocess
 import sys
 import tempfile
+from pathlib import Path
 
 PAIRS = [
     *(("matmul", *shape) for shape in ((256, 1024, 1024), (512, 1024, 1024), (2048, 1024, 1024), (4096, 4096, 4096))),
@@ -62,6 +63,7 @@ def main():
             return json.loads(subprocess.check_output([sys.executable, __file__, json.dumps(request)], env=env))
 
         times = run("0", "judge", *(run(switch, "tune") for switch in "100"))
+        print(f"Tunings that were steady enough to keep: {len(list(Path(cache).glob('*/*.winfix-tuning')))}")
     ratios, beyond = [], []
     for pair, (ours, *stock) in zip(PAIRS, times, strict=True):
         ratios.append(ours / statistics.mean(stock))

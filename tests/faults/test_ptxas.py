@@ -73,7 +73,7 @@ def test_a_bare_name_is_never_run_from_the_current_directory(machine):
     assert [str(path) in run.stderr for path in folder.iterdir()] == [True]  # only the file that the error names
 
 
-def test_a_failure_shows_the_log_and_the_cause_and_leaves_no_file(machine):
+def test_a_failure_shows_the_log_and_the_cause_and_leaves_only_the_file_that_it_names(machine):
     body = """
         import triton, triton.language as tl
         from triton.backends.compiler import GPUTarget
@@ -82,7 +82,8 @@ def test_a_failure_shows_the_log_and_the_cause_and_leaves_no_file(machine):
             tl.store(out, tl.load(x).to(tl.bfloat16))
         triton.compile(triton.compiler.ASTSource(convert, {"x": "*fp32", "out": "*bf16"}), target=GPUTarget("cuda", 75, 32))
     """
-    machine.use("3.1").shim(body).failed("needs a card of sm_80 or newer")
-    assert machine.litter() == []
+    run = machine.use("3.1").shim(body).failed("needs a card of sm_80 or newer")
+    (left,) = machine.temp.glob("*/*")
+    assert f"{left}, line" in run.stderr
     machine.stock(body).failed("4294967295")
     assert machine.litter() != []

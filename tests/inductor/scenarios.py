@@ -166,6 +166,8 @@ def cl_without_a_developer_prompt(folder):
     )
     return (folder / "f.dll").exists() and dict(os.environ) == before
 
+
+def cl_that_speaks_russian(folder):
     from triton_winfix import text
 
     inject(text, "code_pages", lambda: ["cp866"])

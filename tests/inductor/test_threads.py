@@ -49,3 +49,20 @@ def test_on_another_torch_it_stands_down_and_says_why(machine):
     )
     (line,) = machine.use("torch-oldest").shim(body).ok().printed
     assert "state='not-needed', reason='torch 2.4 has not been tested on threads" in line
+
+
+@pytest.mark.slow
+def test_dynamo_does_not_trace_a_tuning_that_follows_a_graph_break(machine):
+    body = """
+        import torch, timed_card
+        torch.Tensor.data_ptr = lambda self: 0x10000
+        tuner = timed_card.tuned([64, 128])
+        @torch.compile(backend="eager")
+        def model(x):
+            tuner[(1,)](x + 1, 1024, 2, 0.5)
+            return x * 2
+        print(model(torch.ones(4)).sum().item())
+    """
+    machine.use("torch-newest")
+    assert machine.stock(body).ok().printed == machine.shim(body).ok().printed == ["8.0"]
+    machine.shim(body, env={"TRITON_WINFIX_DISABLE": "dynamo-frames"}).failed("Guard failed")

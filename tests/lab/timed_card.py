@@ -23,7 +23,7 @@ class Event:
         self.at = card.clock
 
     def elapsed_time(self, end):
-        return round(end.at - self.at, 6)
+        return round(end.at - self.at, 6) or 1.0  # a real card is never as fast as that
 
 
 class Tensor(rig.Tensor):

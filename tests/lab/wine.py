@@ -49,11 +49,12 @@ def prepare():
 def adapt_python(folder):
     """Take out the two calls that Wine 8 lacks. Python has a fallback for each."""
     (folder / "DLLs" / "_wmi.pyd").unlink(missing_ok=True)
-    (folder / "Lib" / "site-packages" / "wine.pth").write_text("import _winapi; vars(_winapi).pop('CopyFile2', None)\n")
+    removal = "import _winapi; vars(_winapi).pop('CopyFile2', None)\n"
+    (folder / "Lib" / "site-packages" / "wine.pth").write_text(removal)
     # A venv that uv makes for a build does not read that file.
     source = (folder / "Lib" / "shutil.py").read_bytes()
     (folder / "Lib" / "shutil.py").unlink()  # it is a hard link into conda's cache
-    (folder / "Lib" / "shutil.py").write_bytes(source + b"\nvars(_winapi).pop('CopyFile2', None)\n")
+    (folder / "Lib" / "shutil.py").write_bytes(source + removal.encode())
     for stray in ("lib", "bin"):  # Wine would confuse lib with Lib
         shutil.rmtree(folder / stray, ignore_errors=True)
 

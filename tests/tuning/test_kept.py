@@ -51,10 +51,11 @@ def test_it_is_used_only_for_the_same_work(machine):
         def another(call, quantiles): return triton.testing.do_bench(call, 1, 6, quantiles=quantiles)
         def made_with(rep): return lambda call, quantiles: triton.testing.do_bench(call, 1, rep, quantiles=quantiles)
         def with_mode(value): return triton.heuristics({"MODE": value})(scale)
+        from functools import partial
         two = [64, 128]
         cases = {
             "first": lambda: launch(tuned(two)),
-            "same: a like size": lambda: launch(tuned(two), Tensor(600), n=528),
+            "same: a like size": lambda: launch(tuned(two), Tensor(600), n=1001),
             "same: another float": lambda: launch(tuned(two), factor=3.0),
             "a tiny integer": lambda: launch(tuned(two), n=16),
             "a larger integer": lambda: launch(tuned(two), n=1040),
@@ -68,7 +69,13 @@ def test_it_is_used_only_for_the_same_work(machine):
             "other candidates": lambda: launch(tuned([128, 64])),
             "other source": lambda: launch(tuned(two, other)),
             "a heuristic": lambda: launch(tuned(two, with_mode(lambda _: 3))),
-            "another heuristic": lambda: launch(tuned(two, with_mode(lambda _: 4))),
+            "another result of it": lambda: launch(tuned(two, with_mode(lambda _: 4))),
+            "same: another with that result": lambda: launch(tuned(two, with_mode(lambda args: args["n"] // 256))),
+            "a debug build": lambda: launch(tuned(two, triton.jit(scale.fn, debug=True))),
+            "a warm-up": lambda: (tuned(two).run(Tensor(), 64, 2, 0.5, grid=(1,), warmup=True), 1),
+            "the launch after it": lambda: launch(tuned(two), n=64),
+            "a partial timer": lambda: launch(tuned(two, do_bench=partial(triton.testing.do_bench, rep=5))),
+            "same: that partial": lambda: launch(tuned(two, do_bench=partial(triton.testing.do_bench, rep=5))),
             "a timer": lambda: launch(tuned(two, do_bench=timer)),
             "same: that timer": lambda: launch(tuned(two, do_bench=timer)),
             "another timer": lambda: launch(tuned(two, do_bench=another)),
@@ -81,7 +88,7 @@ def test_it_is_used_only_for_the_same_work(machine):
             assert (case()[1] == 0) == name.startswith("same"), name
         print(len(cases))
     """
-    assert run(machine.shim, body).printed == ["23"]
+    assert run(machine.shim, body).printed == ["29"]
 
 
 @pytest.mark.parametrize("change", ["card", "driver", "triton"])
@@ -221,6 +228,26 @@ def test_ours_stand_aside(machine, env, options, files):
     done = run(machine.shim, f"for _ in 1, 2: print(*launch(tuned([64, 128], {options})))", env=env)
     assert (trials(done) == 0, kept(machine)) == (bool(files), [])
     assert [path.name for path in machine.cache.glob("*/*.autotune.json")] == files
+
+
+def test_under_the_bounds_checker_none_is_read_or_written(machine):
+    body = """
+        launch(tuned([64, 128]))
+        with triton_winfix.check_bounds():
+            print(launch(tuned([64, 128]))[1] > 0, launch(tuned([256, 512]))[1] > 0)
+    """
+    assert (run(machine.shim, body).printed, len(kept(machine))) == (["True True"], 1)
+
+
+def test_a_subclass_that_passes_on_what_it_lacks(machine):
+    body = """
+        class Delegating(triton.runtime.Autotuner):
+            def __getattr__(self, name):
+                return getattr(self.fn, name)
+        for _ in 1, 2:
+            print(*launch(Delegating(scale, scale.arg_names, tuned().configs, [], None, None)))
+    """
+    assert run(machine.shim, body).printed[1] == "128 0"
 
 
 def test_processes_that_tune_at_once_leave_one_whole_tuning(machine):

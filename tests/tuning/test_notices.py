@@ -110,7 +110,7 @@ def test_each_kind_of_wait_is_announced(machine):
         "Compiling the kernel add.",
         "Compiling the variants of the kernel scale: 0 of 4 done.",
         "Timing the variants of the kernel scale: 2 of 4 done.",
-        "Waiting for another process that is compiling the same code.",
+        "Waiting for another process that is compiling add.",
     ]
 
 

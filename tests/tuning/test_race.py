@@ -2,7 +2,7 @@
 
 import math
 
-from hypothesis import given
+from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from triton_winfix.patches.tuning import race
@@ -37,7 +37,7 @@ def test_a_card_that_slows_in_longer_runs_does_not_crown_a_loser(milliseconds, s
 
 def test_only_a_near_tie_is_timed_in_full():
     calls = []
-    race.in_rounds(5, timer([2.0, 1.0, 1.01, 1.1, math.inf], calls))
+    race.in_rounds(5, timer([2.0, 1.0, 1.005, 1.1, math.inf], calls))
     timed = {length: [index for index, used in calls if used == length] for length in (race.SEMIFINAL, None)}
     assert timed == {race.SEMIFINAL: [1, 2, 3], None: [1, 2]}
 
@@ -47,10 +47,33 @@ def test_a_hiccup_in_one_heat_does_not_put_the_best_out():
     assert race.winner(race.in_rounds(3, time).timings) == 1
 
 
+@given(st.permutations([0.1, 0.113, 0.13, 0.2]), st.integers(0, 80), st.integers(5, 80))
+@settings(max_examples=600)
+def test_a_burst_of_other_work_gets_no_loser_kept(milliseconds, start, duration):
+    clock = 0
+
+    def time(index, length):
+        nonlocal clock
+        spent = 1 + sum(length or (25, 100))
+        clock += spent
+        return [milliseconds[index] * (2 if start <= clock - spent / 2 < start + duration else 1)] * 3
+
+    outcome = race.in_rounds(4, time)
+    is_right = milliseconds[race.winner(outcome.timings)] == 0.1
+    # A load that outlasts the whole tuning cannot be told from a slower card.
+    assert is_right or not outcome.is_repeatable(time) or start + duration > clock - 18
+
+
 def test_a_slow_kernel_costs_one_heat_more_than_on_stock():
     calls = []
     race.in_rounds(3, timer([50, 40, 60], calls))
-    assert calls == [(0, race.HEAT), (0, None), (1, None), (2, None)]
+    assert calls == [(0, race.HEAT), (1, None), (2, None), (0, None)]
+
+
+def test_a_slow_first_candidate_costs_one_full_timing():
+    calls = []
+    race.in_rounds(4, timer([50, 1, 2, 3], calls))
+    assert [index for index, length in calls if length is None] == [1]
 
 
 def test_the_winner_must_agree_with_itself_within_a_tenth():

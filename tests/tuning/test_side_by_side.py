@@ -124,6 +124,40 @@ def test_a_program_that_watches_its_compiles_gets_them_in_order_on_its_own_threa
     assert machine.shim(body, prelude=PRELUDE).ok().printed[-1] == "0 {'MainThread'} 14"
 
 
+def test_workers_compile_for_the_card_that_is_in_use(machine):
+    body = """
+        import triton.language as tl
+        driver, thread = triton.runtime.driver.active, threading.local()
+        driver.get_current_device = lambda: getattr(thread, "device", 0)
+        driver.set_current_device = lambda index: setattr(thread, "device", index)
+        driver.get_device_capability = lambda index: [(9, 0), (8, 6)][index]
+        driver.set_current_device(1)
+        @triton.jit
+        def asking(x_ptr, n, stride, factor, BLOCK: tl.constexpr):
+            tl.store(x_ptr, 9090 if tl.target_info.cuda_capability_geq(9, 0) else 8686)
+        launch(tuned([64, 128], asking))
+        print(["8.686" in each.asm["ttir"] for each in asking.device_caches[1][0].values()], on_workers())
+    """
+    assert machine.shim(body, prelude=PRELUDE).ok().printed == ["[True, True] 2"]
+
+
+def test_the_programs_warning_filters_survive(machine):
+    body = """
+        import warnings, triton.language as tl
+        @triton.jit
+        def long(x_ptr, n, stride, factor, BLOCK: tl.constexpr):
+            row = tl.load(x_ptr + tl.arange(0, BLOCK))
+            for step in tl.static_range(30):
+                row = tl.exp(row * factor + step)
+            tl.store(x_ptr + tl.arange(0, BLOCK), row)
+        sys.setswitchinterval(1e-4)
+        before = list(warnings.filters)
+        launch(tuned(kernel=long))
+        print(warnings.filters == before, on_workers())
+    """
+    assert machine.use(SAFE[0]).shim(body, prelude=PRELUDE).ok().printed == ["True 4"]
+
+
 def test_a_worker_leaves_a_kernel_that_another_process_has_to_the_main_thread(machine):
     """Python waits for its threads at exit, and they do not hear Ctrl-C."""
     body = """

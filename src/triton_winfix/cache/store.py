@@ -62,18 +62,18 @@ class Build:
         self.distrusts_cache = False  # what the cache gave did not load
         self._lock: locks.Lock | None = None
 
-    def lock(self, folder: str) -> bool:
+    def lock(self, folder: str, name: str) -> bool:
         """Returns whether another builder had to be waited for."""
         self._lock = locks.Lock(places.lock_path(folder))
-        if self._lock.acquire(0) is None:
+        wait = self._lock.acquire(0)
+        if wait is None:
             return False
-        if not self._may_wait:
+        if wait.gave_up and not self._may_wait:
             raise Busy
-        with notices.during(notices.Task("Waiting for another process that is compiling the same code")):
-            wait = self._lock.acquire(LONGEST_WAIT)
-        if wait:
-            counters.add(waits=1, wait_seconds=wait.seconds)
-        if wait and wait.gave_up:
+        with notices.during(notices.Task(f"Waiting for another process that is compiling {name.partition('.')[0]}")):
+            wait = self._lock.acquire(LONGEST_WAIT) or wait._replace(gave_up=False)
+        counters.add(waits=1, wait_seconds=wait.seconds)
+        if wait.gave_up:
             counters.add(waits_given_up=1)
         return True
 
@@ -98,19 +98,19 @@ class Store:
         if self._build.distrusts_cache:
             self._note_damage(f"{self.path_of(name)} does not load")
             return None
-        return self.find(lambda: self._checked_group(name, stock), ask_twice=not stock.is_foreign)
+        return self.find(name, lambda: self._checked_group(name, stock), ask_twice=not stock.is_foreign)
 
     def find_file(self, name: str, stock: Callable[[], str | None]) -> str | None:
         """Takes no lock: between a miss and its write, Triton's autotuner launches kernels."""
         return self._here_or_in_fallback(lambda: self.checked_file(name, stock))
 
-    def find(self, read: Callable[[], T], *, ask_twice: bool) -> T:
+    def find(self, name: str, read: Callable[[], T], *, ask_twice: bool) -> T:
         """The answer of `read`. After a miss the build holds the lock, so that others wait for its result."""
         may_lock, self._build.may_lock = self._build.may_lock, False
         found = self._here_or_in_fallback(read)
         if found or not may_lock:
             return found
-        has_waited = self._build.lock(self._entry.cache_dir)
+        has_waited = self._build.lock(self._entry.cache_dir, name)
         if has_waited or ask_twice:  # the holder may also have finished just before we asked for the lock
             found = self._here_or_in_fallback(read)
         if found:

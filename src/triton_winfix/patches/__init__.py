@@ -103,6 +103,7 @@ CATALOGUE = (
     ),
     _patch("compile-errors", "triton", "switches:compile_errors", portable=True),
     _patch("cuda-tools", "triton.windows_utils", "triton.cuda_tools:apply"),
+    _patch("dynamo-frames", "torch._dynamo.trace_rules", "dynamo_frames:apply", portable=True),
     _patch("inductor-folders", "torch._inductor.runtime", "inductor.folders:apply"),
     _patch("inductor-files", "torch._inductor.codecache", "inductor.files:apply", portable=True),
     _patch("inductor-bundles", "torch._inductor.triton_bundler", "inductor.bundles:apply", portable=True),

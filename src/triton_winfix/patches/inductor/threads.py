@@ -22,7 +22,7 @@ from ...patching.changes import Changes
 from ...patching.scope import During
 from ...patching.wrappers import Call, Seam
 from ..triton import side_by_side
-from ..triton.side_by_side import Request
+from ..triton.side_by_side import Caller
 from .shapes import CachingAutotuner, CompileTasks, CoordescTuner, Scheduler, Selector
 
 T = TypeVar("T")
@@ -63,7 +63,7 @@ def load_module(call: Call[ModuleType], key: str, path: str, set_sys_modules: bo
     return _expecting(call, lambda: _kernels_in(path))
 
 
-def _kernels_in(path: str) -> Iterator[Request]:
+def _kernels_in(path: str) -> Iterator[Caller]:
     """A graph's module defines each as `name = async_compile.triton(name, source)`."""
     for statement in ast.parse(Path(path).read_text()).body:  # in the code page, as torch reads it
         match statement:
@@ -71,7 +71,7 @@ def _kernels_in(path: str) -> Iterator[Request]:
                 yield from _unless_bundled(ast.literal_eval(name), ast.literal_eval(source))
 
 
-def _unless_bundled(name: str, source: str) -> Iterator[Request]:
+def _unless_bundled(name: str, source: str) -> Iterator[Caller]:
     if _inductor("async_compile").CompiledTritonKernels.get(source) is None:
         yield from _variants(_inductor("codecache")._load_triton_kernel_from_source(name, source))
 
@@ -82,7 +82,7 @@ def _unless_bundled(name: str, source: str) -> Iterator[Request]:
 def benchmark_choices(call: Call[T], /, cls: type, choices: Iterable[Any], *args: object, **options: object) -> T:
     """torch has compiled these on threads of its own, except on Python 3.11.0 to 3.11.8."""
 
-    def templates() -> Iterator[Request]:
+    def templates() -> Iterator[Caller]:
         for choice in choices:
             if isinstance(choice, _inductor("select_algorithm").TritonTemplateCaller):
                 trial = choice.bmreq
@@ -136,17 +136,17 @@ def _neighbours(tuner: CoordescTuner, config: Any) -> Iterator[Any]:
 # Common to all
 
 
-def _expecting(call: Call[T], requests: Callable[[], Iterable[Request]]) -> T:
+def _expecting(call: Call[T], callers: Callable[[], Iterable[Caller]]) -> T:
     limit = os.environ.get(_LIMIT, "").strip()
     # On Windows, inductor compiles in this process whatever the number is.
     if not (settings.WINDOWS or _inductor("config").compile_threads == 1):
         return call()
-    with side_by_side.expecting("Compiling for torch.compile", int(limit) if limit.isdecimal() else None) as expected:
-        expected.lists.append(requests)
+    with side_by_side.expecting(int(limit) if limit.isdecimal() else None) as expected:
+        expected.lists.append(callers)
         return call()
 
 
-def _variants(kernel: CachingAutotuner, configs: list[Any] | None = None) -> list[Request]:
+def _variants(kernel: CachingAutotuner, configs: list[Any] | None = None) -> list[Caller]:
     """A kernel that has been compiled has no configurations left."""
     distinct = {str(config): config for config in configs or getattr(kernel, "configs", None) or ()}
     return [functools.partial(kernel._precompile_config, config) for config in distinct.values()]

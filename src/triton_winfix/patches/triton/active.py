@@ -2,8 +2,10 @@
 
 from __future__ import annotations
 
+import os
 from typing import Any
 
+from ...logs import attempting
 from . import layout
 from .shapes import Manager
 
@@ -16,14 +18,37 @@ def compiler_identity(target: object = None) -> list[str]:
     return [vars(layout.triton_key_module())["triton_key"](), backend.hash(), str(variables)]
 
 
+def debug_settings() -> list[object]:
+    """Those that Triton adds to each launch's options, and the driver's own."""
+    knobs: Any = layout.knobs()
+    in_code = [knobs.runtime.debug, getattr(knobs.compilation, "instrumentation_mode", "")] if knobs else []
+    return [*in_code, os.environ.get("TRITON_DEBUG"), os.environ.get("CUDA_LAUNCH_BLOCKING")]
+
+
+def device() -> int:
+    return int(_driver().get_current_device())
+
+
+def use_device(index: int) -> None:
+    """For this thread."""
+    if device() != index:
+        _driver().set_current_device(index)
+
+
 def card_properties() -> dict[str, object]:
     """Its number of processors, its clocks and its memory's width tell one model from another."""
-    return dict(_driver().utils.get_device_properties(_driver().get_current_device()))
+    return dict(_driver().utils.get_device_properties(device()))
 
 
 def cache_manager(key: str) -> Manager:
     manager: Manager = vars(layout.module(layout.CACHE))["get_cache_manager"](key)
     return manager
+
+
+def build_launcher(kernel: Any) -> None:
+    """Up to 3.6, the first launch of a kernel needs a C helper for its signature. This puts one in the cache."""
+    with attempting(f"build the launcher of {kernel.name} ahead", Exception):
+        _driver().launcher_cls(kernel.src, kernel.metadata)
 
 
 def _driver() -> Any:

@@ -45,7 +45,7 @@ class Request:
     built_for: str | None = None  # set once our toolchain has seen to the headers
 
     def find(self, store: Store, name: str, get_file: Call[str | None]) -> str | None:
-        self.path = store.find(lambda: self._choose(store, name, get_file), ask_twice=not get_file.is_foreign)
+        self.path = store.find(name, lambda: self._choose(store, name, get_file), ask_twice=not get_file.is_foreign)
         return self.path
 
     def _choose(self, store: Store, name: str, get_file: Call[str | None]) -> str | None:

@@ -137,16 +137,15 @@ def get_group(call: Call[Group | None], manager: Manager, /, filename: str) -> G
     if not _is_cache_file(manager, filename):
         return call()
     stock = Stock(call, call.is_foreign or customs.has_own_has_file(manager))
-    request, expected = _compile.value, side_by_side.expected()
+    name, request, expected = os.path.splitext(filename)[0], _compile.value, side_by_side.expected()
     if request and expected and expected.lists and not stock.is_foreign and not request.build.distrusts_cache:
         group = _store(manager).find_group(filename, stock)
         if group:
             return group
-        side_by_side.compile_expected(expected)
+        side_by_side.compile_expected(expected, name)
     group = _store(manager, _kernel_build(manager)).find_group(filename, stock)
     if request and not group and not side_by_side.is_worker():
-        task = notices.Task(f"Compiling the kernel {os.path.splitext(filename)[0]}")
-        request.until_done.enter_context(notices.during(task))
+        request.until_done.enter_context(notices.during(notices.Task(f"Compiling the kernel {name}")))
     return group
 
 

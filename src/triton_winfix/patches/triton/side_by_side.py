@@ -7,7 +7,7 @@ Triton's `AsyncCompileMode` cannot serve: it does not nest, finishes its queue a
 from __future__ import annotations
 
 import contextvars
-import functools
+import warnings
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager
 from typing import NamedTuple
@@ -21,7 +21,7 @@ from .. import is_on
 from . import active, customs
 
 # Code that would call `triton.compile`. It is run only as far as that call.
-Request = Callable[[], object]
+Caller = Callable[[], object]
 Compile = Callable[[], object]
 
 # An autotuner goes on to its next candidate after these. Any other error ends the tuning.
@@ -31,13 +31,12 @@ _TOLERATED = ("CompileTimeAssertionFailure", "OutOfResources", "PTXASError")
 class Expected(NamedTuple):
     """Compiles that will be wanted unless they are in the cache. Listing them costs time, so it waits for a miss."""
 
-    doing: str
     most_threads: int | None
-    lists: list[Callable[[], Iterable[Request]]]
+    lists: list[Callable[[], Iterable[Caller]]]
 
 
 class _Collected(BaseException):
-    """Ends a request at its call of `triton.compile`. Inductor would log an `Exception`."""
+    """Ends a caller at its call of `triton.compile`. Inductor would log an `Exception`."""
 
 
 _collection: During[list[Compile]] = During()
@@ -45,8 +44,13 @@ _expected: During[Expected] = During()
 _worker: During[bool] = During()
 
 
-def compile_now(doing: str, requests: Iterable[Request], most_threads: int | None = None) -> None:
-    """Returns when all are done. Raises nothing but Ctrl-C."""
+def compile_now(
+    doing: str,
+    callers: Iterable[Caller],
+    most_threads: int | None = None,
+    meanwhile: Callable[[object], None] | None = None,
+) -> None:
+    """Returns when all are done, and raises nothing but Ctrl-C. `meanwhile` gets the first kernel, on this thread."""
     with attempting("compile side by side", Exception):
         from ...toolchain import capacity
 
@@ -54,15 +58,15 @@ def compile_now(doing: str, requests: Iterable[Request], most_threads: int | Non
             return
         threads = capacity.compiles_at_once()
         threads = min(threads, most_threads or threads)
-        compiles = _collect(requests) if threads > 1 else []
+        compiles = _collect(callers) if threads > 1 else []
         if len(compiles) > 1:
-            _run(notices.Task(doing, total=len(compiles)), compiles, threads)
+            _run(notices.Task(doing, total=len(compiles)), compiles, threads, meanwhile)
 
 
 @contextmanager
-def expecting(doing: str, most_threads: int | None) -> Iterator[Expected]:
+def expecting(most_threads: int | None) -> Iterator[Expected]:
     """At each miss of Triton's cache in this block, all that has been listed so far is compiled."""
-    with _expected.call(Expected(doing, most_threads, [])) as expected:
+    with _expected.call(Expected(most_threads, [])) as expected:
         yield expected
 
 
@@ -70,17 +74,24 @@ def expected() -> Expected | None:
     return _expected.value
 
 
-def compile_expected(expected: Expected) -> None:
+def compile_expected(expected: Expected, first: str) -> None:
     lists, expected.lists[:] = list(expected.lists), []
-    compile_now(expected.doing, (request for each in lists for request in each()), expected.most_threads)
+    callers = (caller for each in lists for caller in each())
+    compile_now(f"Compiling {first} and the kernels that follow it", callers, expected.most_threads)
 
 
 def divert(compile_one: Compile, target: object) -> None:
-    """Called by our wrapper of `triton.compile`. It does not return to a request that is being collected."""
+    """Called by our wrapper of `triton.compile`. It does not return to a caller that is being collected."""
     if _collection.value is not None:
         active.compiler_identity(target)  # Triton remembers it. Else every thread would work it out.
-        # torch keeps its settings in the context from 2.12.
-        _collection.value.append(functools.partial(contextvars.copy_context().run, compile_one))
+        # A new thread has the first card, and Triton's front end asks which is in use. torch's settings are context.
+        device, context = active.device(), contextvars.copy_context()
+
+        def as_on_this_thread() -> object:
+            active.use_device(device)
+            return context.run(compile_one)
+
+        _collection.value.append(as_on_this_thread)
         raise _Collected
 
 
@@ -94,12 +105,12 @@ def print_unless_worker(call: Call[None], /, *args: object, **options: object) -
         call()
 
 
-def _collect(requests: Iterable[Request]) -> list[Compile]:
+def _collect(callers: Iterable[Caller]) -> list[Compile]:
     compiles: list[Compile] = []
-    for request in requests:
+    for caller in callers:
         try:
             with _collection.call(compiles):
-                request()
+                caller()
         except _Collected:
             continue
         except Exception as error:
@@ -107,31 +118,45 @@ def _collect(requests: Iterable[Request]) -> list[Compile]:
     return compiles
 
 
-def _run(task: notices.Task, compiles: list[Compile], threads: int) -> None:
+def _run(task: notices.Task, compiles: list[Compile], threads: int, meanwhile: Callable[[object], None] | None) -> None:
     from concurrent.futures import FIRST_COMPLETED, ThreadPoolExecutor, wait
 
     pool = ThreadPoolExecutor(threads, thread_name_prefix="triton_winfix")
-    with notices.during(task):
+    with notices.during(task), _steady_warnings():
         try:
             pending = {pool.submit(_work, each) for each in compiles}
             while pending:
                 # On Windows, Ctrl-C is seen only between two waits.
                 done, pending = wait(pending, timeout=0.1, return_when=FIRST_COMPLETED)
                 task.done += len(done)
-                if not all(future.result() for future in done):
+                if any(future.exception() for future in done):
                     pending = {future for future in pending if not future.cancel()}
+                kernels = [future.result() for future in done if not future.exception() and future.result()]
+                if kernels and meanwhile:
+                    meanwhile(kernels[0])
+                    meanwhile = None
         finally:
             pool.shutdown(wait=False, cancel_futures=True)
 
 
-def _work(compile_one: Compile) -> bool:
-    """Returns whether the others are still worth compiling."""
+@contextmanager
+def _steady_warnings() -> Iterator[None]:
+    """Triton 3.5 and 3.6 set these filters and restore the old at each node. On threads, they restore each other's."""
+    with warnings.catch_warnings():
+        warnings.simplefilter("ignore", DeprecationWarning)
+        warnings.simplefilter("ignore", PendingDeprecationWarning)
+        yield
+
+
+def _work(compile_one: Compile) -> object:
+    """Returns the kernel, or None. Raises only if the others are no longer worth compiling."""
     try:
         with _worker.call(True):
-            compile_one()
-    except Busy:
-        return True  # another process is at it. Only the thread that hears Ctrl-C may wait for that.
+            return compile_one()
+    except Busy as busy:  # another process is at it, and only the thread that hears Ctrl-C may wait for that
+        could_not("compile a kernel ahead", busy)
     except Exception as error:
         could_not("compile a kernel ahead", error)
-        return any(kind.__name__ in _TOLERATED for kind in type(error).__mro__)
-    return True
+        if not any(kind.__name__ in _TOLERATED for kind in type(error).__mro__):
+            raise
+    return None

@@ -18,11 +18,14 @@ from ..triton.shapes import Autotuner, Config
 
 
 class _Questions(NamedTuple):
-    """Those that an autotuner is about to ask. It has a new `nargs` for each launch."""
+    """Those that an autotuner is about to ask."""
 
     asker: tuple[int, int]
     candidates: deque[Config]
     answers: deque[Timing]
+
+    def begin_with(self, tuner: Autotuner, config: Config) -> bool:
+        return self.asker == _asker(tuner) and bool(self.candidates) and self.candidates[0] is config
 
 
 class _Next(threading.local):
@@ -43,20 +46,20 @@ def prune_configs(call: Call[list[Config]], tuner: Autotuner, /, kwargs: dict[st
 
 
 def bench(call: Call[Timing], tuner: Autotuner, /, *args: object, config: Config, **meta: object) -> Timing:
-    questions, _next.questions = _next.questions, None  # so that our own trials go straight through
-    if not (questions and questions.candidates and questions.candidates[0] is config):
-        return call()
-    if questions.asker != _asker(tuner):
+    questions = _next.questions
+    if not (questions and questions.begin_with(tuner, config)):
         return call()
     if not questions.answers:
         from .request import Request
         from .tune import timings_of
 
+        _next.questions = None  # our own trials come through here too
         questions.answers.extend(timings_of(Request(tuner, list(questions.candidates), args, meta)))
+        _next.questions = questions
     questions.candidates.popleft()
-    _next.questions = questions
     return questions.answers.popleft()
 
 
 def _asker(tuner: Autotuner) -> tuple[int, int]:
+    """An autotuner has a new `nargs` for each launch. A reference to that would keep the tensors alive."""
     return id(tuner), id(getattr(tuner, "nargs", None))

@@ -21,8 +21,8 @@ Timer = Callable[[int, Length | None], Timing]
 
 HEAT, SEMIFINAL = Length(0.5, 2), Length(2, 15)
 # How much slower than the leader a candidate may be, and still go on to the next round.
-_INTO_SEMIFINAL, _INTO_FINAL = 1.15, 1.02
-_MOST_FINALISTS = 3
+_INTO_SEMIFINAL, _INTO_FINAL = 1.15, 1.01
+_MOST_FINALISTS = 2
 # However short the length, `do_bench` launches eight times. So a heat saves nothing on a kernel as slow as this.
 _SLOW_MILLISECONDS = 10
 _AGREEMENT = 0.1
@@ -33,13 +33,13 @@ class Outcome(NamedTuple):
     # A timing of the winner, to be compared with another of the same length. A card runs slower in a longer one.
     sample: Timing
     length: Length | None
+    was_quiet: bool = True
 
     def is_repeatable(self, time: Timer) -> bool:
         """Time the winner again. On a card that something else is using, the two do not agree."""
-        first = median(self.sample)
-        if not math.isfinite(first):
+        if not (self.was_quiet and math.isfinite(median(self.sample))):
             return False
-        return abs(median(time(winner(self.timings), self.length)) - first) <= _AGREEMENT * abs(first)
+        return _agree(self.sample, time(winner(self.timings), self.length))
 
 
 def in_full(count: int, time: Timer) -> Outcome:
@@ -48,28 +48,42 @@ def in_full(count: int, time: Timer) -> Outcome:
 
 
 def in_rounds(count: int, time: Timer) -> Outcome:
-    """Two brief heats for all, a longer round for those that are close, and the full time for a near tie."""
-    timings = [time(0, HEAT)]
-    if _SLOW_MILLISECONDS < median(timings[0]) < math.inf:
-        return in_full(count, time)
-    timings += [time(index, HEAT) for index in range(1, count)]
-    # Backwards, since a card that was idle is slow at first. The better heat counts, since noise only ever adds time.
-    for index in reversed(range(count)):
-        if median(timings[index]) <= _SLOW_MILLISECONDS:
-            timings[index] = min(timings[index], time(index, HEAT), key=median)
+    """A race that was disturbed, by other work or by a card that was still waking up, is run once more."""
+    outcome = _race(count, time)
+    return outcome if outcome.was_quiet else _race(count, time)
 
-    field = _close_to_the_leader(timings, list(range(count)), _INTO_SEMIFINAL)
-    for index in field:
-        timings[index] = time(index, SEMIFINAL)
-    samples = list(timings)
 
-    field = _close_to_the_leader(timings, field, _INTO_FINAL)[:_MOST_FINALISTS]
-    if len(field) > 1:
-        for index in field:
-            timings[index] = time(index, None)
-    best = min(field, key=lambda index: median(timings[index]), default=0)
-    timings = [timing if index in field else _behind(timing, timings[best]) for index, timing in enumerate(timings)]
-    return Outcome(timings, samples[winner(timings)], SEMIFINAL)
+def _race(count: int, time: Timer) -> Outcome:
+    """A brief heat for all, a longer round for those that are close, and the full time for a near tie."""
+    heats: list[Timing] = []
+    for index in range(count):
+        heats.append(time(index, None if heats and _is_slow(min(heats)) else HEAT))
+    if _is_slow(min(heats)):  # then only the first that ran has had a heat
+        first = next(index for index in range(count) if _is_slow(heats[index]))
+        heats[first] = time(first, None)
+        return Outcome(heats, min(heats), None)
+
+    semifinals = {index: time(index, SEMIFINAL) for index in _close(dict(enumerate(heats)), _INTO_SEMIFINAL)}
+    # The others get a second heat only now, so that one burst of other work cannot spoil both.
+    best_heats = dict(enumerate(heats))
+    for index, heat in enumerate(heats):
+        if index not in semifinals and median(heat) <= _SLOW_MILLISECONDS:
+            best_heats[index] = min(heat, time(index, HEAT))
+    for index in _close(best_heats, _INTO_SEMIFINAL):
+        if index not in semifinals:
+            semifinals[index] = time(index, SEMIFINAL)
+    if not semifinals:
+        return Outcome(heats, heats[0], HEAT)
+
+    finals = {index: semifinals[index] for index in _close(semifinals, _INTO_FINAL)[:_MOST_FINALISTS]}
+    if len(finals) > 1:
+        finals = {index: time(index, None) for index in finals}
+    latest = best_heats | semifinals
+    timings = [finals.get(index) or _behind(latest[index], min(finals.values())) for index in range(count)]
+    best = winner(timings)
+    # Noise only ever adds time. So the card was disturbed if anything has since run much faster than the winner's heat.
+    was_quiet = _agree(min(semifinals[best], *best_heats.values()), heats[best])
+    return Outcome(timings, semifinals[best], SEMIFINAL, was_quiet)
 
 
 def winner(timings: list[Timing]) -> int:
@@ -81,9 +95,17 @@ def median(timing: Timing) -> float:
     return timing[0] if isinstance(timing, list | tuple) else timing
 
 
-def _close_to_the_leader(timings: list[Timing], field: list[int], margin: float) -> list[int]:
-    """The fastest first. One that failed is never close."""
-    ranked = sorted((median(timings[index]), index) for index in field if median(timings[index]) < math.inf)
+def _is_slow(timing: Timing) -> bool:
+    return _SLOW_MILLISECONDS < median(timing) < math.inf
+
+
+def _agree(first: Timing, second: Timing) -> bool:
+    return abs(median(second) - median(first)) <= _AGREEMENT * abs(median(first))
+
+
+def _close(timings: dict[int, Timing], margin: float) -> list[int]:
+    """The candidates that are close to the leader, the fastest first. One that failed is never close."""
+    ranked = sorted((median(timing), index) for index, timing in timings.items() if median(timing) < math.inf)
     return [index for milliseconds, index in ranked if milliseconds <= margin * ranked[0][0]]
 
 

@@ -2,9 +2,7 @@
 
 from __future__ import annotations
 
-import copy
 import functools
-import numbers
 import sys
 from collections.abc import Callable
 from dataclasses import dataclass
@@ -14,7 +12,6 @@ from ...cache.tunings import Timing
 from ...patching.wrappers import is_defined_in
 from ..triton import customs, layout
 from ..triton.shapes import Autotuner, Config
-from .describe import is_tensor
 from .race import Length
 
 _TESTING = "triton.testing"
@@ -63,9 +60,10 @@ class Request:
         """A real trial, by Triton's own code, with its hooks."""
         tuner = self.tuner
         if length:
-            tuner = copy.copy(tuner)  # another thread may be using the real one
-            tuner.num_warmups, tuner.num_reps = length
-            tuner.do_bench = functools.partial(self.timer, warmup=length.warmup, rep=length.rep)
+            # A copy, since another thread may be using the real one. `copy.copy` trips over a subclass's __getattr__.
+            tuner = object.__new__(type(tuner))
+            timer = functools.partial(self.timer, warmup=length.warmup, rep=length.rep)
+            vars(tuner).update(vars(self.tuner), do_bench=timer, num_warmups=length.warmup, num_reps=length.rep)
         return tuner._bench(*self.args, config=self.candidates[index], **self.options)
 
     # Compiling
@@ -96,13 +94,8 @@ class Request:
     def _needs_hooks(self, config: Config) -> bool:
         """Whether a hook may change what is compiled. That is how a tensor descriptor gets its block's shape."""
         has_hook = config.pre_hook or getattr(self.tuner, "user_defined_pre_hook", False)
-        values = [value for name, value in self.arguments.items() if name in self.tuner.arg_names]
-        return bool(has_hook) and any(map(_can_be_reshaped, values))
+        return bool(has_hook) and any(map(_holds_a_descriptor, self.arguments.values()))
 
 
-def _can_be_reshaped(value: object) -> bool:
-    if isinstance(value, tuple):
-        return any(map(_can_be_reshaped, value))
-    return not (value is None or isinstance(value, numbers.Number | str) or is_tensor(value)) and (
-        type(value).__name__ not in ("dtype", "constexpr", "JITFunction")
-    )
+def _holds_a_descriptor(value: object) -> bool:
+    return any(map(_holds_a_descriptor, value)) if isinstance(value, tuple) else hasattr(value, "block_shape")

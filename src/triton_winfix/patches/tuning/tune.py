@@ -6,7 +6,7 @@ from ... import notices
 from ...cache.tunings import Timing
 from ...logs import attempting
 from .. import is_on
-from ..triton import side_by_side
+from ..triton import active, side_by_side
 from . import race
 from .kept import Kept
 from .request import Request
@@ -22,7 +22,8 @@ def timings_of(request: Request) -> list[Timing]:
     is_quick = False
     with attempting(f"speed up the tuning of {request.name}", Exception):
         is_quick = is_on("quick-tuning") and request.has_default_timer
-        side_by_side.compile_now(f"Compiling the variants of the kernel {request.name}", request.compiles())
+        doing = f"Compiling the variants of the kernel {request.name}"
+        side_by_side.compile_now(doing, request.compiles(), meanwhile=active.build_launcher)
 
     count = len(request.candidates)
     is_kept = bool(kept or getattr(request.tuner, "cache_results", False))
