@@ -32,7 +32,7 @@ def _gate(x, y, out, n, BLOCK: tl.constexpr):
     tl.store(out + at, gate * tl.sigmoid(gate) * tl.load(y + at, at < n), at < n)
 
 
-@autotune(["WIDTH"], warps=(1, 2, 4, 8, 16))
+@autotune(["WIDTH"], warps=(2, 4, 8, 16))
 @triton.jit
 def _softmax(x, out, WIDTH: tl.constexpr):
     at = tl.program_id(0) * WIDTH + tl.arange(0, WIDTH)
