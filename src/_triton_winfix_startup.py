@@ -1,6 +1,6 @@
 """Runs at the start of Python, so it does as little as it can.
 
-Dormant, it tests two variables and a marker file. Enabled, it waits for Triton or torch before importing the shim.
+Dormant, it tests three variables and a marker file. Enabled, it waits for Triton or torch before importing the shim.
 """
 
 import os
@@ -15,6 +15,8 @@ def start() -> None:
     inherited = os.environ.get("_TRITON_WINFIX_PREFIX") == sys.prefix
     if inherited or _switch() in YES or os.access(sys.prefix + os.sep + MARKER, os.F_OK):
         _arm()
+    if "_TRITON_WINFIX_CHECK" in os.environ and _CheckTrigger not in sys.meta_path:  # type: ignore[comparison-overlap]
+        sys.meta_path.insert(0, _CheckTrigger)  # type: ignore[arg-type]
 
 
 def start_from(sitecustomize: str) -> None:
@@ -50,6 +52,26 @@ class _Trigger:
                 "triton_winfix: It is enabled, but cannot be imported: %r", error
             )
             return None
-        # The import under way has passed the head of the list, where the shim's own hook now stands.
-        finders = (finder for finder in sys.meta_path if hasattr(finder, "find_spec"))
-        return next(filter(None, (finder.find_spec(name, None) for finder in finders)), None)
+        return _find_again(name)
+
+
+class _CheckTrigger:
+    """In a child of `run --check`, it starts the bounds checker when Triton is imported."""
+
+    has_fired = False
+
+    @staticmethod
+    def find_spec(name: str, path: object = None, target: object = None) -> object:
+        if name != "triton" or _CheckTrigger.has_fired:
+            return None
+        _CheckTrigger.has_fired = True
+        from triton_winfix.bounds import processes
+
+        processes.join()
+        return _find_again(name)
+
+
+def _find_again(name: str) -> object:
+    """The import under way has passed the head of the list, where a hook of ours now stands."""
+    finders = (finder for finder in sys.meta_path if hasattr(finder, "find_spec"))
+    return next(filter(None, (finder.find_spec(name, None) for finder in finders)), None)

@@ -7,10 +7,10 @@ from .patching import Status
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
-    from .bounds import OutOfBoundsError, check_bounds
+    from .bounds import OutOfBoundsError, Report, check_bounds
 
 __version__ = "0.2.0.dev0"
-__all__ = ["OutOfBoundsError", "Status", "activate", "check_bounds", "deactivate", "status"]
+__all__ = ["OutOfBoundsError", "Report", "Status", "activate", "check_bounds", "deactivate", "status"]
 
 
 def activate() -> None:
@@ -37,7 +37,7 @@ if not TYPE_CHECKING:  # or a type checker would let any misspelt name through
 
     def __getattr__(name: str) -> object:
         """The bounds checker is loaded only when it is asked for."""
-        if name in ("OutOfBoundsError", "check_bounds"):
+        if name in ("OutOfBoundsError", "Report", "check_bounds"):
             from . import bounds
 
             return getattr(bounds, name)

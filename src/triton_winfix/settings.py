@@ -12,6 +12,8 @@ STRICT = "TRITON_WINFIX_STRICT"
 RETRY_SECONDS = "TRITON_WINFIX_RETRY_SECONDS"
 # Private: tells the start-up hook of a child process that its parent, in this same environment, is patched.
 INHERITED = "_TRITON_WINFIX_PREFIX"
+# Private: tells it that the process belongs to a `run --check`.
+CHECKED = "_TRITON_WINFIX_CHECK"
 
 # _triton_winfix_startup.py cannot import this module, and repeats these. A test keeps the two alike.
 _YES = ("1", "true", "yes", "on", "y", "t", "enable", "enabled")

@@ -101,13 +101,12 @@ def the_choices_of_a_template():
 
 def the_fusions_of_a_scheduler():
     def fuse_once(nodes, *_, **__):
-        modules = [planner.compile_kernel([value])[1] for value in (7, 8)]
+        modules = [PyCodeCache.load(KERNEL.format(value=value)) for value in (7, 8)]
         for module in modules:
             module.triton_.precompile()
         raise StopIteration([code_of(module.triton_) for module in modules])
 
     planner = object.__new__(scheduler.Scheduler)
-    planner.generate_kernel_code_from_nodes = lambda nodes, **_: KERNEL.format(value=nodes[0])
     planner.fuse_nodes_once = fuse_once
     try:
         return planner.fuse_nodes([])

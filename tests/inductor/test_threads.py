@@ -61,8 +61,10 @@ def test_dynamo_does_not_trace_a_tuning_that_follows_a_graph_break(machine):
         def model(x):
             tuner[(1,)](x + 1, 1024, 2, 0.5)
             return x * 2
-        print(model(torch.ones(4)).sum().item())
+        total = model(torch.ones(4)).sum().item()
+        traced = [code() for code in torch._dynamo.convert_frame.input_codes.seen]
+        print(total, any(code and "triton_winfix" in code.co_filename for code in traced))
     """
     machine.use("torch-newest")
-    assert machine.stock(body).ok().printed == machine.shim(body).ok().printed == ["8.0"]
-    machine.shim(body, env={"TRITON_WINFIX_DISABLE": "dynamo-frames"}).failed("Guard failed")
+    assert machine.shim(body, env={"TRITON_WINFIX_DISABLE": "dynamo-frames"}).ok().printed == ["8.0 True"]
+    assert machine.shim(body).ok().printed == ["8.0 False"]

@@ -2,35 +2,34 @@
 
 from __future__ import annotations
 
-import threading
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 
 from ..logs import log
-from . import launches
-from .report import OutOfBoundsError, Report
+from . import checker
+from .blocks import Block
+from .faults import OutOfBoundsError
+from .options import Options, Pattern
+from .report import Report
 
-__all__ = ["OutOfBoundsError", "check_bounds"]
-
-_lock = threading.Lock()
-_checker: launches.Checker | None = None
-_depth = 0
+__all__ = ["OutOfBoundsError", "Report", "check_bounds"]
 
 
 @contextmanager
-def check_bounds() -> Iterator[Report]:
-    """Check the Triton kernels that any thread launches. The first bad access raises `OutOfBoundsError`."""
-    global _checker, _depth
-    with _lock:
-        checker = _checker = _checker or launches.Checker()
-        _depth += 1
+def check_bounds(keep_going: bool = False, ignore: Pattern | Iterable[Pattern] = ()) -> Iterator[Report]:
+    """Check the Triton kernels that any thread launches. The first bad access raises `OutOfBoundsError`.
+
+    With `keep_going`, only the bad lanes are left out, and `report.faults` lists each faulty line. `ignore` has
+    `fnmatch` patterns for the names or the files of kernels whose faults are known.
+    """
+    block = Block(Options.of(keep_going, ignore))
+    checker.enter(block)
     try:
-        yield checker.report
+        yield block.report
     finally:
-        with _lock:
-            _depth -= 1
-            if not _depth:
-                _checker = None
-                checker.close()
-                for line in checker.report.unchecked:
-                    log.warning("triton_winfix: unchecked: %s", line)
+        was_the_last = checker.leave(block)
+        if block.report.ignored or (keep_going and block.report.faults):
+            log.warning("triton_winfix: %s", block.report)
+        elif was_the_last:
+            for line in block.report.unchecked:
+                log.warning("triton_winfix: unchecked: %s", line)

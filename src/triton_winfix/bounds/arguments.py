@@ -2,9 +2,52 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator
+import functools
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from typing import Any
+
+from .source import Place
+
+
+@dataclass
+class JitCall:
+    """One launch, as the program asked for it."""
+
+    kernel: Any
+    args: tuple[Any, ...]
+    kwargs: dict[str, Any]
+
+    @property
+    def name(self) -> str:
+        return str(self.kernel.fn.__name__)
+
+    @property
+    def place(self) -> Place:
+        code = self.kernel.fn.__code__
+        return Place(code.co_filename, code.co_firstlineno, self.name)
+
+    @property
+    def grid(self) -> Any:
+        return self.kwargs.get("grid")
+
+    @functools.cached_property
+    def values(self) -> dict[str, Any]:
+        """Of the kernel's parameters, in their order."""
+        given = {**dict(zip(self.kernel.arg_names, self.args, strict=False)), **self.kwargs}
+        return {name: given[name] for name in self.kernel.arg_names if name in given}
+
+    def mapped(self, change: Callable[[str, Any], Any]) -> JitCall:
+        """The launch with `change(name, value)` in the place of each value, in tuples too."""
+
+        def walk(name: str, value: Any) -> Any:
+            if not isinstance(value, tuple):
+                return change(name, value)
+            members = [walk(f"{name}[{index}]", each) for index, each in enumerate(value)]
+            return getattr(value, "_make", tuple)(members)
+
+        args = tuple(map(walk, self.kernel.arg_names, self.args))
+        return JitCall(self.kernel, args, {name: walk(name, value) for name, value in self.kwargs.items()})
 
 
 @dataclass
@@ -17,6 +60,7 @@ class Argument:
     start: int = 0  # of its whole storage: a view may rightly reach beyond itself
     end: int = 2**63 - 1
     has_storage: bool = False
+    is_descriptor: bool = False
 
     @property
     def largest_offset(self) -> int:
@@ -30,7 +74,21 @@ class Argument:
 
 
 def describe(values: dict[str, Any]) -> list[Argument]:
-    return [_argument(name, value) for name, value in flattened(values) if hasattr(value, "data_ptr")]
+    arguments = []
+    for name, value in flattened(values):
+        tensor = value.base if is_descriptor(value) else value
+        if hasattr(tensor, "data_ptr"):
+            arguments.append(_argument(name, tensor))
+            arguments[-1].is_descriptor = tensor is not value
+    return arguments
+
+
+def slots_of(arguments: list[Argument]) -> dict[str, int]:
+    return {each.name: slot for slot, each in enumerate(arguments) if each.has_storage}
+
+
+def is_descriptor(value: object) -> bool:
+    return hasattr(value, "block_shape") and hasattr(value, "base")
 
 
 def flattened(values: dict[str, Any]) -> Iterator[tuple[str, Any]]:

@@ -1,94 +1,121 @@
-"""What the checker tells the user."""
+"""All that the checker has found, in one block or in one run."""
 
 from __future__ import annotations
 
-import linecache
+import copy
 from dataclasses import dataclass, field
 from typing import Any
 
-from .arguments import Argument
+from .faults import OutOfBoundsError
+
+_WORST_FIRST = ("store", "atomic", "descriptor", "load")
+_SHARED = ("kernel", "file", "line", "access", "argument", "count")
 
 
 @dataclass
 class Report:
-    """`checked` counts the launches in which every access was checked. `unchecked` says what was not, and why."""
+    """`checked` counts the launches in which every access was checked. `unchecked` says what was not, and why.
+
+    `faults` has the first case of each faulty line, writes before reads. `ignored` counts the faults that are known.
+    """
 
     checked: int = 0
     unchecked: list[str] = field(default_factory=list)
+    faults: list[OutOfBoundsError] = field(default_factory=list)
+    ignored: int = 0
+    _crashes: list[str] = field(default_factory=list)  # faults that the card found, where we could not
+    _kinds: dict[str, list[str]] = field(default_factory=dict)  # all that went wrong at each faulty line
 
     def __str__(self) -> str:
-        rest = ". The rest is listed above as unchecked" if self.unchecked else ""
-        return f"Launches that were fully checked and passed: {self.checked}{rest}."
+        paragraphs = [*map(self._paragraph, self.faults), *self._crashes]
+        return "\n\n".join((*paragraphs, "\n".join(self._summary())))
+
+    def _paragraph(self, fault: OutOfBoundsError) -> str:
+        lines = [str(fault), f"  This line went wrong {_times(fault.count)}."]
+        others = [kind for kind in self._kinds[_line_of(fault)] if kind != _kind_of(fault)]
+        if others:
+            more = f", and {len(others) - 5} more" if len(others) > 5 else ""
+            lines.append(f"  That includes: {', '.join(others[:5])}{more}.")
+        return "\n".join(lines)
+
+    def _summary(self) -> list[str]:
+        lines = [f"unchecked: {line}" for line in self.unchecked]
+        if self.ignored:
+            lines.append(f"Lines that you ignore went wrong {_times(self.ignored)}.")
+        if len(self.faults) > 1 and self.faults[0].access != "load":
+            lines.append("A write was refused. Faults after it may follow from it, so mend the writes first.")
+        if self.checked or self.faults:
+            lines.append(f"Faulty lines: {len(self.faults)}. Launches that were fully checked: {self.checked}.")
+        elif self.unchecked:
+            lines.append("No launch was fully checked, so this says nothing about the lines above.")
+        else:
+            lines.append("Nothing was checked, because no Triton kernel was launched.")
+        return lines
 
 
-class OutOfBoundsError(RuntimeError):
-    """A kernel was about to touch memory outside a tensor's storage. The access did not happen."""
-
-    kernel: str
-    file: str
-    line: int
-    source: str
-    access: str  # "load", "store" or "atomic"
-    argument: str
-    shape: tuple[int, ...]
-    strides: tuple[int, ...]
-    dtype: str
-    offset: int  # in elements, from the argument's first
-    valid_range: range
-    program_id: tuple[int, int, int]
-    masked: bool
-    int32_wrapped: bool
+def add_unchecked(report: Report, lines: list[str]) -> None:
+    report.unchecked += [line for line in lines if line not in report.unchecked]
 
 
-@dataclass
-class Site:
-    """One load, store or atomic in a kernel's source."""
-
-    file: str
-    line: int
-    access: str
-    masked: bool
-    slots: tuple[int, ...]  # the arguments that its pointer can have come from
-    element_size: int
-    int32_offsets: bool
-
-
-def out_of_bounds(
-    kernel: str, site: Site, arguments: list[Argument], address: int, program_id: Any
-) -> OutOfBoundsError:
-    candidates = [arguments[slot] for slot in site.slots]
-    argument = min(candidates, key=lambda each: max(each.start - address, address - each.end))
-    size = site.element_size
-    offset = (address - argument.address) // size
-    valid = range(-((argument.address - argument.start) // size), (argument.end - argument.address) // size)
-    # Either undoing the wrap lands in the tensor, or the offset is too far below zero for any slip to explain it.
-    wrapped = site.int32_offsets and offset < valid.start and (offset % 2**32 in valid or offset < -(2**30))
-    source = linecache.getline(site.file, site.line).strip()
-
-    extent = f"offsets {valid.start} to {valid.stop - 1} ({len(valid)} elements)" if valid else "no elements"
-    lines = [
-        f"Out-of-bounds {site.access} in kernel {kernel}, program id {tuple(program_id)}",
-        f'  File "{site.file}", line {site.line}',
-        f"    {source}",
-        f"  Element offset {offset} of `{argument.name}`, whose storage has {extent}.",
-        *(f"  {each}" for each in candidates),
-    ]
-    if not site.masked:
-        lines.append(f"  This {site.access} has no mask.")
-    if wrapped:
-        lines.append(
-            "  An int32 offset wrapped past 2^31, and a test such as `< n` lets a negative offset through. "
-            "Cast before multiplying: `tl.program_id(0).to(tl.int64)`, or `index.to(tl.int64) * stride`."
-        )
-    error = OutOfBoundsError("\n".join(lines))
-    vars(error).update(kernel=kernel, file=site.file, line=site.line, source=source, access=site.access)
-    vars(error).update(argument=argument.name, shape=argument.shape, strides=argument.strides, dtype=argument.dtype)
-    vars(error).update(offset=offset, valid_range=valid, program_id=tuple(program_id))
-    vars(error).update(masked=site.masked, int32_wrapped=wrapped)
-    return error
+def add_fault(report: Report, fault: OutOfBoundsError) -> None:
+    """A line keeps its first case, unless a write follows a read."""
+    fault, line = copy.copy(fault), _line_of(fault)  # without the traceback that the program may give it
+    _add_kinds(report, line, [_kind_of(fault)])
+    earlier = next((each for each in report.faults if _line_of(each) == line), None)
+    if earlier and _rank(earlier) <= _rank(fault):
+        earlier.count += fault.count
+        return
+    if earlier:
+        fault.count += earlier.count
+        report.faults.remove(earlier)
+    report.faults.append(fault)
+    report.faults.sort(key=_rank)
 
 
-def guilty_launch(kernel: str, grid: object, arguments: list[Argument]) -> str:
-    return "\n".join(
-        (f"The fault came from this launch of {kernel}, with grid {grid}:", *(f"  {each}" for each in arguments))
-    )
+def add_crash(report: Report, text: str) -> None:
+    if not report._crashes:  # after the first, every launch fails
+        report._crashes.append(text)
+
+
+def has_failed(report: Report) -> bool:
+    return bool(report.faults or report._crashes)
+
+
+def as_json(report: Report) -> dict[str, Any]:
+    """Enough for another process to print it."""
+    faults = [{"text": str(fault), **{name: getattr(fault, name) for name in _SHARED}} for fault in report.faults]
+    return {**vars(report), "faults": faults}
+
+
+def add_json(report: Report, other: dict[str, Any]) -> None:
+    report.checked += other["checked"]
+    report.ignored += other["ignored"]
+    add_unchecked(report, other["unchecked"])
+    for fields in other["faults"]:
+        fault = OutOfBoundsError(fields.pop("text"))
+        vars(fault).update(fields)
+        add_fault(report, fault)
+    for line, kinds in other["_kinds"].items():
+        _add_kinds(report, line, kinds)
+    for text in other["_crashes"]:
+        add_crash(report, text)
+
+
+def _add_kinds(report: Report, line: str, kinds: list[str]) -> None:
+    report._kinds[line] = list(dict.fromkeys((*report._kinds.get(line, ()), *kinds)))
+
+
+def _line_of(fault: OutOfBoundsError) -> str:
+    return f"{fault.file}:{fault.line}"
+
+
+def _kind_of(fault: OutOfBoundsError) -> str:
+    return f"{fault.access} of `{fault.argument}` in {fault.kernel}"
+
+
+def _rank(fault: OutOfBoundsError) -> int:
+    return _WORST_FIRST.index(fault.access)
+
+
+def _times(count: int) -> str:
+    return "once" if count == 1 else f"{count} times"

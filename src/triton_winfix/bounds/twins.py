@@ -2,130 +2,134 @@
 
 from __future__ import annotations
 
-import contextlib
+import contextvars
 import copy
-import os
+import functools
 import sys
 import textwrap
 from collections import defaultdict
 from collections.abc import Callable, Hashable
-from typing import Any
+from dataclasses import dataclass
+from typing import Any, NamedTuple
 
-import triton
-from triton.runtime.cache import FileCacheManager
-
-from ..fs.folders import ScratchFolder
+from ..logs import could_not
+from ..patches.triton import active, customs
 from ..patching.changes import Changes
-from ..patching.wrappers import intercept
-from . import device_code, instrument, report
-from .arguments import Argument, describe, flattened
+from . import card, host_descriptors, instrument, kept_builds
+from .arguments import Argument, JitCall, describe, slots_of
+from .blocks import Finding
+from .faults import Site
+from .instrument.plan import Plan, current
+from .options import Options
+from .table import MOST_ARGUMENTS, Table
+
+
+class Result(NamedTuple):
+    unchecked: list[str]
+    findings: list[Finding]
+
+
+@dataclass
+class Build:
+    """One binary of a twin, loaded on the card."""
+
+    twin: Any
+    sites: list[Site]
+    unchecked: list[str]
+    table_address: int = 0  # for the next launch
+
+    def run(self, call: JitCall, table: Table) -> None:
+        self.table_address = table.address
+        self.twin.run(*call.args, **call.kwargs)
+
+    def findings(self, table: Table) -> list[Finding]:
+        return [(self.sites[case.site], case) for case in table.take_cases(len(self.sites))]
 
 
 class Twins:
     def __init__(self, changes: Changes) -> None:
-        self._twins: dict[tuple[int, Hashable], Any] = {}
-        self._tables: dict[str, Any] = {}  # by device
-        self._sites: list[report.Site] = []
-        self._notes: dict[tuple[int, str], list[str]] = {}  # what each binary leaves unchecked
+        self._twins: dict[Hashable, Any] = {}
+        self._failures: dict[Hashable, str] = {}
+        self._table = functools.cache(Table.for_any_kernel)  # by device
         instrument.install(changes)
-        intercept(changes, sys.modules["triton.compiler.compiler"], "get_cache_manager", self._cache_manager)
+        kept_builds.install(changes)
         changes.on_undo(self._twins.clear)
 
     @staticmethod
-    def is_twin(kernel: Any) -> bool:
-        return "twin_of" in vars(kernel)
+    def obstacle(call: JitCall) -> str:
+        """Why this launch can have no twin. Empty if it can."""
+        arguments = describe(call.values)
+        if getattr(call.kernel, "is_gluon", bool)():
+            return "a Gluon kernel"
+        if call.kwargs.get("ir_override") or customs.overrides_kernels():
+            return "a file takes the place of its source"
+        if len(arguments) > MOST_ARGUMENTS:
+            return f"it has more than {MOST_ARGUMENTS} tensors"
+        if (arguments and not slots_of(arguments)) or not hasattr(sys.modules.get("torch"), "zeros"):
+            return "its arguments are not torch tensors"
+        return ""
 
-    def launch(self, kernel: Any, arguments: list[Argument], args: Any, kwargs: Any) -> list[str]:
-        """Returns what could not be checked."""
-        if not any(each.has_storage for each in arguments) or len(arguments) > device_code.MOST_ARGUMENTS:
-            return self._plainly(kernel, args, kwargs, "its arguments are not torch tensors")
-        table = self._table(_device())
-        plan = instrument.Plan(table.data_ptr(), _slots(arguments), self._sites)
-        twin = self._twin(kernel, (plan.table, *plan.slots.items()))
+    def launch(self, call: JitCall, arguments: list[Argument], options: Options, ordinary: Any) -> Result:
+        build = self.build(call, arguments, options, ordinary)
+        if isinstance(build, str):
+            self.run_plainly(call)
+            return Result([build], [])
+        table = self._table(card.device())
+        table.fill(arguments)
+        call, findings = host_descriptors.cut_down(call, arguments, table)
+        build.run(call, table)
+        return Result(build.unchecked, findings + build.findings(table))
+
+    def run_plainly(self, call: JitCall) -> None:
+        self._twin(call.kernel, "plain").run(*call.args, **call.kwargs)
+
+    def build(self, call: JitCall, arguments: list[Argument], options: Options, ordinary: Any) -> Build | str:
+        """The checked binary for this launch, or the reason why there is none."""
+        key = ordinary and (ordinary.hash, options)
+        if key in self._failures:
+            return self._failures[key]
         try:
-            with contextlib.ExitStack() as self._compiling, instrument.plan.call(plan):
-                compiled = twin.run(*args, **{**kwargs, "warmup": True})
-                compiled._init_handles()
+            return _load(*self.compiler(call, arguments, options)())
         except Exception as error:  # the checks need a little shared memory, for one
+            could_not(f"build {call.name} with checks", error, with_traceback=True)
             reason = f"its checked build failed ({type(error).__name__}: {textwrap.shorten(str(error), 300)})"
-            return self._plainly(kernel, args, kwargs, reason)
-        notes = sorted(plan.unchecked) if plan.instrumented else ["it was compiled out of the checker's sight"]
-        notes = self._notes.setdefault((id(twin), compiled.hash), notes)
-        _fill(table, arguments)
-        twin.run(*args, **kwargs)
-        self._raise_fault(kernel.fn.__name__, table, arguments)
-        return notes
+        if ordinary:
+            self._failures[key] = reason
+        return reason
 
-    def interpret(self, name: str, run: Callable[[], object]) -> list[str]:
-        if any(isinstance(each, triton.JITFunction) for each in (device_code.permit, triton.language.min)):
-            run()
-            return ["TRITON_INTERPRET was set after Triton was imported"]
-        table = self._table("cpu")
-        arguments: list[Argument] = []
+    def compiler(self, call: JitCall, arguments: list[Argument], options: Options) -> Callable[[], tuple[Any, Any]]:
+        """A function that any thread may call. It gives the twin and its binary."""
+        slots = slots_of(arguments)
+        twin = self._twin(call.kernel, (options, *slots.items()))
+        twin.device_caches[active.device()]  # threads would each make their own
 
-        def prepare(values: dict[str, Any]) -> None:
-            arguments[:] = describe(values)
-            plan.slots, plan.names = _slots(arguments), {id(value): key for key, value in flattened(values)}
-            _fill(table, arguments)
+        def compile_twin() -> tuple[Any, Any]:
+            with current.call(Plan(call.place, options, slots)):
+                # In a new context, or the program's AsyncCompileMode would take it to a thread that has no plan.
+                return twin, contextvars.Context().run(twin.run, *call.args, **{**call.kwargs, "warmup": True})
 
-        plan = instrument.Plan(table.data_ptr(), {}, self._sites, prepare=prepare)
-        _fill(table, arguments)
-        try:
-            with instrument.plan.call(plan):
-                run()
-        finally:  # the zeros that a refused load gives can make the kernel fail later
-            self._raise_fault(name, table, arguments)
-        return sorted(plan.unchecked)
-
-    def _plainly(self, kernel: Any, args: Any, kwargs: Any, reason: str) -> list[str]:
-        self._twin(kernel, "plain").run(*args, **kwargs)
-        return [reason]
+        return compile_twin
 
     def _twin(self, kernel: Any, variant: Hashable) -> Any:
-        """The table's address and each argument's place in it are compiled in, so each variant needs its own."""
-        if (id(kernel), variant) not in self._twins:
-            twin = self._twins[id(kernel), variant] = copy.copy(kernel)
-            kernel.cache_key  # noqa: B018  # this fills in the globals that the kernel uses
-            vars(twin).update(vars(kernel), twin_of=kernel, pre_run_hooks=[])
+        """The options and each argument's place in the table are compiled in, so each variant needs its own."""
+        key = id(kernel), kernel.cache_key, variant
+        if key not in self._twins:
+            twin = self._twins[key] = copy.copy(kernel)
+            vars(twin).update(twin_of=kernel, pre_run_hooks=[])
             twin.device_caches = defaultdict(twin.create_binder)
-        return self._twins[id(kernel), variant]
-
-    def _cache_manager(self, wrapped: Any, _: Any, args: Any, kwargs: Any) -> Any:
-        if not instrument.plan.value:
-            return wrapped(*args, **kwargs)
-        # A key that is an absolute path takes the place of the cache's root.
-        return FileCacheManager(os.path.join(self._compiling.enter_context(ScratchFolder()), "checked"))
-
-    def _table(self, device: str) -> Any:
-        import torch
-
-        if device not in self._tables:
-            with torch.inference_mode(False):  # or it could not be filled outside that mode
-                size = device_code.RANGES + 2 * device_code.MOST_ARGUMENTS
-                self._tables[device] = torch.zeros(size, dtype=torch.int64, device=device)
-        return self._tables[device]
-
-    def _raise_fault(self, name: str, table: Any, arguments: list[Argument]) -> None:
-        site, address, *program_id = table[:5].tolist()
-        if site:
-            raise report.out_of_bounds(name, self._sites[site - 1], arguments, address, program_id)
+        return self._twins[key]
 
 
-def _device() -> str:
-    import torch
-
-    for name in ("cuda", "xpu"):
-        if hasattr(torch, name) and getattr(torch, name).is_available():
-            return f"{name}:{triton.runtime.driver.active.get_current_device()}"
-    return "cpu"
-
-
-def _slots(arguments: list[Argument]) -> dict[str, int]:
-    return {each.name: slot for slot, each in enumerate(arguments) if each.has_storage}
-
-
-def _fill(table: Any, arguments: list[Argument]) -> None:
-    import torch
-
-    words = [0] * device_code.RANGES + [bound for each in arguments for bound in (each.start, each.end)]
-    table[: len(words)].copy_(torch.tensor(words, dtype=torch.int64, device="cpu"))
+def _load(twin: Any, binary: Any) -> Build:
+    """Put the binary on the card, with a launcher that adds the table's address to the kernel's arguments."""
+    if "checked_build" not in vars(binary):
+        build = Build(twin, *kept_builds.notes_of(binary))
+        binary.src = copy.copy(binary.src)
+        binary.src.signature = {**binary.src.signature, "triton_winfix_table": "i64"}
+        binary._init_handles()
+        launcher = binary.run
+        name = "_run" if "_run" in vars(binary) else "run"  # from 3.5, `run` is a property
+        setattr(binary, name, lambda *values: launcher(*values, build.table_address))
+        binary.checked_build = build
+    loaded: Build = binary.checked_build
+    return loaded

@@ -55,6 +55,8 @@ def all_places() -> list[Place]:
     for parent in (os.path.join(inductor, "triton"), private_path("fallback")):
         if os.path.isdir(parent) and not files.is_link(os.lstat(parent)):
             found += [Place("triton", os.path.join(parent, name)) for name, _ in _folders(parent)]
+    if os.path.isdir(places.checked_root()):
+        found.append(Place("triton", places.checked_root()))
     return list({(kind, os.path.normcase(os.path.abspath(path))): Place(kind, path) for kind, path in found}.values())
 
 

@@ -47,6 +47,11 @@ def _user() -> str:
     return f"uid_{os.getuid()}" if hasattr(os, "getuid") else "unknown_user"
 
 
+def checked_root() -> str:
+    """The cache of the bounds checker's builds."""
+    return private_path("checked")
+
+
 def fallback_root(root: str) -> str:
     """Stands in for `root` where that cannot be written. One for each root, so that a new cache starts empty."""
     name = os.path.normcase(os.path.abspath(paths.plain(root)))

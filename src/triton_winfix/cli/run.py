@@ -8,15 +8,17 @@ import os
 import pkgutil
 import runpy
 import sys
+import sysconfig
 from importlib.machinery import SourceFileLoader, SourcelessFileLoader
-from types import ModuleType
+from types import ModuleType, TracebackType
 from typing import Any
 
+from .. import settings
 from ..patches import exit_advice, is_on
 from . import output
 from .help import add_command
 
-_USAGE = "triton-winfix run [--check] (SCRIPT | -m MODULE) [ARGS ...]"
+_USAGE = "triton-winfix run [--check [--keep-going] [--ignore PATTERN]] (SCRIPT | COMMAND | -m MODULE) [ARGS ...]"
 
 
 def add_to(commands: Any) -> None:
@@ -24,11 +26,19 @@ def add_to(commands: Any) -> None:
         commands,
         "run",
         "run a program with triton_winfix, without editing it",
-        "Whatever follows the script or the module goes to the program.",
+        "A command is one that a package has installed, such as pytest. Whatever follows goes to the program.",
         example="run --check train.py --epochs 3",
         usage=_USAGE,
     )
     parser.add_argument("--check", action="store_true", help="check every kernel's memory accesses")
+    parser.add_argument("--keep-going", action="store_true", help="leave out only the bad lanes, and find every fault")
+    parser.add_argument(
+        "--ignore",
+        action="append",
+        default=[],
+        metavar="PATTERN",
+        help="a kernel or a file whose faults are known, such as '*/liger_kernel/*'; may be repeated",
+    )
     parser.set_defaults(run=run)
 
 
@@ -37,6 +47,8 @@ def split(words: list[str]) -> tuple[list[str], list[str]]:
     if words[:1] != ["run"]:
         return words, []
     for index, word in enumerate(words[1:], 1):
+        if len(words[index - 1]) > 2 and "--ignore".startswith(words[index - 1]):
+            continue  # this word is its pattern
         if word == "--" or word.startswith("-m") or not word.startswith(("-", "/?")):
             return words[:index], words[index + (word == "--") :]
     return words, []
@@ -46,40 +58,48 @@ def run(arguments: argparse.Namespace) -> int:
     words = arguments.program
     if words and words[0].startswith("-m") and words[0] != "-m":
         words = ["-m", words[0][2:], *words[1:]]
-    if words in ([], ["-m"]):
+    if words in ([], ["-m"]) or ((arguments.keep_going or arguments.ignore) and not arguments.check):
         output.complain(f"usage: {_USAGE}")
         return 2
-    if words[0] != "-m" and not os.path.exists(words[0]):
-        output.complain(f"triton-winfix: there is no file {os.path.abspath(words[0])}")
+    if words[0] != "-m" and not os.path.exists(words[0]) and not _command(words[0]):
+        output.complain(f"triton-winfix: there is no file {os.path.abspath(words[0])}, and no such command")
         return 2
     if arguments.check:
-        _check_until_exit()
+        from ..bounds.options import Options
+        from . import checked_run
+
+        return checked_run.run(words, Options.of(arguments.keep_going, arguments.ignore))
+    if settings.CHECKED in os.environ:
+        from ..bounds import processes
+
+        processes.join()
     try:
         _run_as_main(words)
     except Exception as error:
-        traceback = error.__traceback__
-        while traceback and traceback.tb_frame.f_code.co_filename == __file__:
-            traceback = traceback.tb_next
-        sys.excepthook(type(error), error.with_traceback(traceback), traceback)
+        sys.excepthook(type(error), error.with_traceback(_programs_part(error)), error.__traceback__)
         if is_on("exit-advice"):
             exit_advice.advise(error)
         return 1
     return 0
 
 
-def _check_until_exit() -> None:
-    """The program's threads may outlive its main module."""
-    import atexit
+def _programs_part(error: Exception) -> TracebackType | None:
+    """The traceback without this file. That of a fault also ends at the launch, where the checker's own part begins."""
+    first = error.__traceback__
+    while first and first.tb_frame.f_code.co_filename == __file__:
+        first = first.tb_next
+    if type(error).__name__ == "OutOfBoundsError":
+        from ..bounds import source
 
-    from ..bounds import check_bounds
+        return source.without_machinery(first)
+    return first
 
-    block = check_bounds()
-    report = block.__enter__()
 
-    @atexit.register
-    def finish() -> None:
-        block.__exit__(None, None, None)
-        output.complain(f"triton_winfix: {report}")
+def _command(name: str) -> Any:
+    """The entry point of the console script that has this name, if there is one."""
+    from importlib.metadata import entry_points
+
+    return next(iter(entry_points(group="console_scripts", name=name.removesuffix(".exe"))), None)
 
 
 def _run_as_main(words: list[str]) -> None:
@@ -95,6 +115,9 @@ def _run_as_main(words: list[str]) -> None:
         return
     sys.argv[:] = words
     path = os.path.abspath(words[0])
+    if not os.path.exists(path):
+        sys.path[:adds_folder] = [sysconfig.get_path("scripts")] * adds_folder
+        sys.exit(_command(words[0]).load()())
     if pkgutil.get_importer(path):  # a folder or a zip file
         sys.path[:adds_folder] = [path]
         run_module("__main__", False)

@@ -99,7 +99,6 @@ class Selector(Protocol):
 
 class Scheduler(Protocol):
     def fuse_nodes(self, /, nodes: object) -> object: ...
-    def compile_kernel(self, /, *args: object, **options: object) -> tuple[object, Any]: ...
 
 
 class CachingAutotuner(Protocol):

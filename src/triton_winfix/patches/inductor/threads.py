@@ -41,7 +41,6 @@ def apply(changes: Changes) -> None:
 
     def wrap_scheduler(module: Any) -> None:
         Seam(module.Scheduler, Scheduler.fuse_nodes).wrap(changes, fuse_nodes)
-        Seam(module.Scheduler, Scheduler.compile_kernel).wrap(changes, compile_fusion)
 
     def wrap_selector(module: Any) -> None:
         Seam(module.AlgorithmSelectorCache, Selector.benchmark_choices).wrap(changes, benchmark_choices)
@@ -60,7 +59,11 @@ def apply(changes: Changes) -> None:
 
 
 def load_module(call: Call[ModuleType], key: str, path: str, set_sys_modules: bool = True) -> ModuleType:
-    return _expecting(call, lambda: _kernels_in(path))
+    module = _expecting(call, lambda: _kernels_in(path))
+    expected = side_by_side.expected()
+    if expected and hasattr(module, "triton_"):  # a fusion that the scheduler is about to time
+        expected.lists.append(lambda: _variants(module.triton_))
+    return module
 
 
 def _kernels_in(path: str) -> Iterator[Caller]:
@@ -93,18 +96,8 @@ def benchmark_choices(call: Call[T], /, cls: type, choices: Iterable[Any], *args
 
 
 def fuse_nodes(call: Call[T], scheduler: Scheduler, /, nodes: object) -> T:
+    """The scheduler loads the modules of several fusions before it times the first."""
     return _expecting(call, list)
-
-
-def compile_fusion(
-    call: Call[tuple[object, Any]], scheduler: Scheduler, /, *args: object, **options: object
-) -> tuple[object, Any]:
-    """The scheduler names several fusions before it times the first."""
-    future, module = call()
-    expected = side_by_side.expected()
-    if expected and future is None:
-        expected.lists.append(lambda: _variants(module.triton_))
-    return future, module
 
 
 def descend(call: Call[T], kernel: CachingAutotuner, /, *args: object, **options: object) -> T:

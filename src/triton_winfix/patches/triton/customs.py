@@ -63,12 +63,18 @@ def has_own_put(manager: shapes.Manager) -> bool:
     return any("put" in vars(cls) or "put_group" in vars(cls) for cls in subclasses)
 
 
+def overrides_kernels() -> bool:
+    """Whether kernels are compiled from files other than their source."""
+    return _is_set("override", "TRITON_KERNEL_OVERRIDE")
+
+
 def ignores_cache() -> bool:
-    """Whether kernels are compiled afresh each time, or from files other than their source."""
+    return overrides_kernels() or _is_set("always_compile", "TRITON_ALWAYS_COMPILE")
+
+
+def _is_set(knob: str, variable: str) -> bool:
     settings = getattr(layout.knobs(), "compilation", None)
-    if settings:
-        return bool(settings.always_compile or settings.override)
-    return "1" in (os.environ.get("TRITON_ALWAYS_COMPILE"), os.environ.get("TRITON_KERNEL_OVERRIDE"))
+    return bool(getattr(settings, knob)) if settings else os.environ.get(variable) == "1"
 
 
 def watches_compiles() -> bool:

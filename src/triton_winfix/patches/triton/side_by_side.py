@@ -7,8 +7,9 @@ Triton's `AsyncCompileMode` cannot serve: it does not nest, finishes its queue a
 from __future__ import annotations
 
 import contextvars
+import functools
 import warnings
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from typing import NamedTuple
 
@@ -52,15 +53,26 @@ def compile_now(
 ) -> None:
     """Returns when all are done, and raises nothing but Ctrl-C. `meanwhile` gets the first kernel, on this thread."""
     with attempting("compile side by side", Exception):
-        from ...toolchain import capacity
+        if is_on("parallel-compile") and not customs.watches_compiles() and _threads(most_threads) > 1:
+            run(doing, _collect(callers), most_threads, meanwhile)
 
-        if not is_on("parallel-compile") or customs.watches_compiles():
-            return
-        threads = capacity.compiles_at_once()
-        threads = min(threads, most_threads or threads)
-        compiles = _collect(callers) if threads > 1 else []
-        if len(compiles) > 1:
-            _run(notices.Task(doing, total=len(compiles)), compiles, threads, meanwhile)
+
+def run(
+    doing: str,
+    compiles: Sequence[Compile],
+    most_threads: int | None = None,
+    meanwhile: Callable[[object], None] | None = None,
+) -> None:
+    threads = _threads(most_threads)
+    if len(compiles) > 1 and threads > 1:
+        _run(notices.Task(doing, total=len(compiles)), compiles, threads, meanwhile)
+
+
+def _threads(most: int | None) -> int:
+    from ...toolchain import capacity
+
+    threads = capacity.compiles_at_once()
+    return min(threads, most or threads)
 
 
 @contextmanager
@@ -84,14 +96,8 @@ def divert(compile_one: Compile, target: object) -> None:
     """Called by our wrapper of `triton.compile`. It does not return to a caller that is being collected."""
     if _collection.value is not None:
         active.compiler_identity(target)  # Triton remembers it. Else every thread would work it out.
-        # A new thread has the first card, and Triton's front end asks which is in use. torch's settings are context.
-        device, context = active.device(), contextvars.copy_context()
-
-        def as_on_this_thread() -> object:
-            active.use_device(device)
-            return context.run(compile_one)
-
-        _collection.value.append(as_on_this_thread)
+        # torch keeps its settings in the context from 2.12.
+        _collection.value.append(functools.partial(contextvars.copy_context().run, compile_one))
         raise _Collected
 
 
@@ -118,13 +124,15 @@ def _collect(callers: Iterable[Caller]) -> list[Compile]:
     return compiles
 
 
-def _run(task: notices.Task, compiles: list[Compile], threads: int, meanwhile: Callable[[object], None] | None) -> None:
+def _run(
+    task: notices.Task, compiles: Sequence[Compile], threads: int, meanwhile: Callable[[object], None] | None
+) -> None:
     from concurrent.futures import FIRST_COMPLETED, ThreadPoolExecutor, wait
 
     pool = ThreadPoolExecutor(threads, thread_name_prefix="triton_winfix")
     with notices.during(task), _steady_warnings():
         try:
-            pending = {pool.submit(_work, each) for each in compiles}
+            pending = {pool.submit(_work, each, active.device()) for each in compiles}
             while pending:
                 # On Windows, Ctrl-C is seen only between two waits.
                 done, pending = wait(pending, timeout=0.1, return_when=FIRST_COMPLETED)
@@ -148,9 +156,10 @@ def _steady_warnings() -> Iterator[None]:
         yield
 
 
-def _work(compile_one: Compile) -> object:
+def _work(compile_one: Compile, device: int) -> object:
     """Returns the kernel, or None. Raises only if the others are no longer worth compiling."""
     try:
+        active.use_device(device)  # a new thread has the first card, and Triton's front end asks which is in use
         with _worker.call(True):
             return compile_one()
     except Busy as busy:  # another process is at it, and only the thread that hears Ctrl-C may wait for that

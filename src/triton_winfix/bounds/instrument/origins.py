@@ -10,6 +10,8 @@ from typing import Any
 
 import triton.language as tl
 
+from .plan import current
+
 
 class Origin:
     """A set of argument names, or None among them for "anywhere". Merged sets are one set from then on."""
@@ -41,15 +43,13 @@ class Origin:
 
 
 class TracedPointer(tl.pointer_type):  # type: ignore[misc]  # Triton ships no types
-    merging = True
-
     def __init__(self, plain: tl.pointer_type, origin: Origin) -> None:
         super().__init__(plain.element_ty, plain.address_space, plain.const)
         self.origin = origin
 
     def __eq__(self, other: object) -> Any:
         same = super().__eq__(other)
-        if same and TracedPointer.merging:
+        if same and current.value and not current.value.is_busy:
             self.origin.merge(origin_of(getattr(other, "value", other)))
         return same
 

@@ -1,0 +1,59 @@
+"""Under the checker, an autotuner runs each candidate once, and times none. It then uses the first that ran."""
+
+from __future__ import annotations
+
+import sys
+from typing import Any
+
+from ..logs import attempting
+from ..patches.triton import customs, layout, side_by_side
+from ..patches.tuning import autotuner
+from ..patches.tuning.request import Request
+from ..patching.changes import Changes
+from ..patching.wrappers import intercept
+from .arguments import JitCall, describe
+from .launches import Launches
+
+
+def install(changes: Changes, triton: Any, launches: Launches) -> None:
+    tuners: set[int] = set()
+
+    def try_once(launch: Any, *args: object, **options: object) -> list[float] | float:
+        with launches.is_trial.call(True):
+            launch()
+        return [1.0, 1.0, 1.0] if "quantiles" in options else 1.0  # of equals, Triton chooses the first
+
+    def run(wrapped: Any, tuner: Any, args: Any, kwargs: Any) -> Any:
+        if id(tuner) not in tuners:  # what is chosen here is forgotten afterwards
+            tuners.add(id(tuner))
+            changes.set(tuner, "cache", dict(tuner.cache))
+            changes.set(tuner, "cache_results", False)
+            changes.set(tuner, "do_bench", try_once)
+        with autotuner.left_alone.call(True):
+            return wrapped(*args, **kwargs)
+
+    def prune_configs(wrapped: Any, tuner: Any, args: Any, kwargs: Any) -> Any:
+        candidates = wrapped(*args, **kwargs)
+        with attempting("build the checked candidates side by side", Exception):
+            if autotuner.left_alone.value and not customs.has_own_steps(tuner):
+                _build_ahead(launches, Request(tuner, candidates, tuple(tuner.nargs.values()), *args, **kwargs))
+        return candidates
+
+    intercept(changes, triton.runtime.Autotuner, "run", run)
+    intercept(changes, triton.runtime.Autotuner, "prune_configs", prune_configs)
+    module = sys.modules[layout.AUTOTUNER]
+    for name in {"do_bench", "do_bench_cudagraph"} & vars(module).keys():  # Triton 3.1 has no timer to replace
+        changes.set(module, name, try_once)
+
+
+def _build_ahead(launches: Launches, request: Request) -> None:
+    twins = launches.twins
+    if not twins or not layout.is_safe_on_threads() or customs.watches_compiles():
+        return
+    calls: list[JitCall] = []
+    with launches.collected.call(calls):
+        for caller in request.compiles():
+            caller()
+    options = launches.blocks.options
+    compiles = [twins.compiler(call, describe(call.values), options) for call in calls if not twins.obstacle(call)]
+    side_by_side.run(f"Compiling the variants of the kernel {request.name}, with checks", compiles)

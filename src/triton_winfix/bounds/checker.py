@@ -1,0 +1,78 @@
+"""Puts the checker on Triton when the first block is entered, and takes it off when the last is left."""
+
+from __future__ import annotations
+
+import importlib
+import sys
+import threading
+from collections.abc import Callable
+from typing import Any
+
+from ..logs import could_not
+from ..patching.changes import Changes
+from . import autotuning
+from .blocks import Block, Blocks
+from .launches import Launches
+
+_lock = threading.RLock()
+_checker: Checker | None = None
+
+
+def enter(block: Block) -> None:
+    global _checker
+    with _lock:
+        _checker = _checker or Checker()
+        with _checker.launches.one_at_a_time:
+            _checker.blocks.open.append(block)
+
+
+def leave(block: Block) -> bool:
+    """Returns whether no block is left."""
+    global _checker
+    with _lock:
+        assert _checker
+        with _checker.launches.one_at_a_time:
+            _checker.blocks.open.remove(block)
+            if _checker.blocks.open:
+                return False
+            _checker.changes.undo()
+        _checker = None
+        return True
+
+
+class Checker:
+    def __init__(self) -> None:
+        self.changes, self.blocks = Changes(), Blocks()
+        self.launches = Launches(self.changes, self.blocks)
+        self._when_imported("triton", self._install)
+        self._when_imported("triton.runtime.interpreter", self.launches.install_in_interpreter)
+        self._when_imported("torch._inductor.runtime.triton_heuristics", self.launches.install_in_inductor)
+        self._when_imported("torch.cuda.graphs", self.launches.install_in_graphs)
+
+    def _install(self, triton: Any) -> None:
+        self.launches.install(triton)
+        if hasattr(importlib.import_module("triton.language.semantic"), "TritonSemantic"):  # from 3.4
+            from .twins import Twins
+
+            self.launches.twins = Twins(self.changes)
+        autotuning.install(self.changes, triton, self.launches)
+
+    def _when_imported(self, name: str, install: Callable[[Any], None]) -> None:
+        """All or nothing. If `name` is imported only inside the block, a failure goes into the report."""
+        is_at_entry = sys.modules.get(name) is not None
+
+        def all_or_nothing(module: Any) -> None:
+            try:
+                if self.changes.live:
+                    install(module)
+            except BaseException as error:
+                self.changes.undo()
+                reason = f"the bounds checker does not fit this version of {name.partition('.')[0]}: {error}"
+                if not isinstance(error, Exception):
+                    raise
+                if is_at_entry:
+                    raise RuntimeError(f"triton_winfix: {reason}") from error
+                could_not("start the bounds checker", error, with_traceback=True)
+                self.blocks.note("every kernel", [reason])
+
+        self.changes.when_imported(name, all_or_nothing)

@@ -1,0 +1,94 @@
+"""A CUDA graph captures the checked twins, each with a table of its own. Their faults are read after each replay."""
+
+from __future__ import annotations
+
+import threading
+from contextlib import AbstractContextManager
+from dataclasses import dataclass, field
+from typing import TYPE_CHECKING, Any, NamedTuple
+
+from ..patching.changes import Changes
+from ..patching.wrappers import intercept
+from . import card, host_descriptors, source, table
+from .arguments import JitCall, describe
+from .blocks import Blocks
+from .faults import Launch
+from .table import Table
+
+if TYPE_CHECKING:
+    from .twins import Build, Twins
+
+_WORDS = 2**18  # 2 MB, which is enough for some thousands of launches
+_KEPT_AS = "triton_winfix_capture"  # on the graph, so that the tables and the binaries live as long as it does
+
+
+class _Captured(NamedTuple):
+    launch: Launch
+    build: Build
+    table: Table
+
+
+@dataclass
+class _Capture:
+    free_memory: Any  # taken before the capture begins, so that it is not from the graph's own pool
+    launches: list[_Captured] = field(default_factory=list)
+
+
+class Graphs:
+    def __init__(self, blocks: Blocks, one_at_a_time: AbstractContextManager[object]) -> None:
+        self._blocks, self._one_at_a_time = blocks, one_at_a_time
+        self._thread = threading.local()
+
+    def install(self, changes: Changes, graph_class: type) -> None:
+        intercept(changes, graph_class, "capture_begin", self._begin)
+        intercept(changes, graph_class, "capture_end", self._end)
+        intercept(changes, graph_class, "replay", self._replay)
+
+    def capture(self, twins: Twins, call: JitCall, ordinary: Any) -> None:
+        capture, arguments = getattr(self._thread, "capture", None), describe(call.values)
+        build = twins.build(call, arguments, self._blocks.options, ordinary)
+        if isinstance(build, str):
+            return self._plainly(twins, call, build)
+        words = table.words_for(len(build.sites), len(arguments))
+        if not capture or len(capture.free_memory) < words:
+            return self._plainly(twins, call, "it was captured in a CUDA graph that had no room for its checks")
+        own = Table(capture.free_memory[:words], len(build.sites))
+        capture.free_memory = capture.free_memory[words:]
+        launch = Launch(call.place, arguments, source.launching_lines())
+        call, findings = host_descriptors.cut_down(call, arguments, own)
+        build.run(call, own)
+        capture.launches.append(_Captured(launch, build, own))
+        return self._blocks.judge(launch, findings)
+
+    def _plainly(self, twins: Twins, call: JitCall, reason: str) -> None:
+        twins.run_plainly(call)
+        self._blocks.note(call.name, [reason])
+
+    def _begin(self, wrapped: Any, graph: Any, args: Any, kwargs: Any) -> Any:
+        self._thread.capture = _Capture(table.zeroed(_WORDS, card.device()))
+        card.synchronize()
+        return wrapped(*args, **kwargs)
+
+    def _end(self, wrapped: Any, graph: Any, args: Any, kwargs: Any) -> Any:
+        capture, self._thread.capture = getattr(self._thread, "capture", None), None
+        result = wrapped(*args, **kwargs)
+        launches = capture.launches if capture else []
+        setattr(graph, _KEPT_AS, launches)
+        for each in launches:  # a copy from the host cannot be made during a capture
+            each.table.fill(each.launch.arguments)
+        card.synchronize()
+        return result
+
+    def _replay(self, wrapped: Any, graph: Any, args: Any, kwargs: Any) -> Any:
+        with self._one_at_a_time:
+            result = wrapped(*args, **kwargs)
+            if card.is_capturing() or not self._blocks.open:
+                return result
+            if not hasattr(graph, _KEPT_AS):
+                self._blocks.note("a CUDA graph", ["it was captured before the checker began"])
+            # Every table is emptied before the first fault is raised.
+            replayed = [(each, each.build.findings(each.table)) for each in getattr(graph, _KEPT_AS, ())]
+            for each, findings in replayed:
+                self._blocks.note(each.launch.kernel.function, each.build.unchecked)
+                self._blocks.judge(each.launch, findings)
+            return result

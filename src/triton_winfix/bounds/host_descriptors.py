@@ -1,0 +1,45 @@
+"""A tensor descriptor that is an argument. One that reaches outside its storage is cut down before the launch."""
+
+from __future__ import annotations
+
+import copy
+from typing import Any
+
+from .arguments import Argument, JitCall, is_descriptor
+from .blocks import Finding
+from .faults import Site
+from .table import Case, Table
+
+
+def cut_down(call: JitCall, arguments: list[Argument], table: Table) -> tuple[JitCall, list[Finding]]:
+    findings: list[Finding] = []
+
+    def fitting(name: str, descriptor: Any) -> Any:
+        slot = next((slot for slot, each in enumerate(arguments) if each.name == name and each.has_storage), None)
+        if not is_descriptor(descriptor) or slot is None or min(descriptor.shape) <= 0:
+            return descriptor
+        tensor, size = arguments[slot], descriptor.base.element_size()
+        last = sum((length - 1) * stride for length, stride in zip(descriptor.shape, descriptor.strides, strict=True))
+        room = (tensor.end - tensor.address) // size
+        if last < room:
+            return descriptor
+        site = Site(call.place, (), "descriptor", True, (slot,), size, False)
+        findings.append((site, Case(0, 1, tensor.address + last * size, (0, 0, 0))))
+        smaller = copy.copy(descriptor)
+        smaller.shape = _shrunk(descriptor.shape, descriptor.strides, excess=last + 1 - room)
+        if not room:
+            smaller.base = table.spare.view(descriptor.base.dtype)
+        return smaller
+
+    has_one = any(each.is_descriptor for each in arguments)
+    return call.mapped(fitting) if has_one else call, findings
+
+
+def _shrunk(shape: list[int], strides: list[int], excess: int) -> list[int]:
+    """The outermost axis gives up whole rows. An axis cannot be empty, so the next may have to give up some too."""
+    smaller = []
+    for length, stride in zip(shape, strides, strict=True):
+        cut = min(-(-excess // stride), length - 1) if excess > 0 and stride > 0 else 0
+        smaller.append(length - cut)
+        excess -= cut * stride
+    return smaller

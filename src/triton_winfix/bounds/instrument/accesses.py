@@ -1,0 +1,64 @@
+"""The check of a load, a store or an atomic."""
+
+from __future__ import annotations
+
+from typing import Any
+
+import triton.language as tl
+
+from ..table import SPARE
+from . import block_pointers, device_code, functions, origins, sites
+from .plan import Given, planned, unwatched
+
+
+def masked(access: str, wrapped: Any, semantic: Any, given: Given) -> Any:
+    with unwatched():
+        if isinstance(given["ptr"], block_pointers.BlockPointer):
+            given = block_pointers.as_plain_access(semantic, given)
+        mask, element = given.get("mask"), given["ptr"].dtype.element_ty
+        allowed = _check(semantic, access, given["ptr"], mask)
+        if allowed is None:
+            return wrapped(**given)
+        given["mask"] = allowed if mask is None else semantic.and_(mask, allowed)
+        # What a masked lane gives is undefined, unless the load says.
+        if access == "load" and given["other"] is None and not element.is_ptr():
+            given["other"] = semantic.to_tensor(0.0 if element.is_floating() else 0)
+        result = wrapped(**given)
+        if access == "atomic":
+            return semantic.where(allowed, result, semantic.full([], 0, result.dtype))
+        return result
+
+
+def compare_and_swap(wrapped: Any, semantic: Any, given: Given) -> Any:
+    """It takes no mask. A refused one goes to a spare word, and seems to succeed so that no spin lock hangs."""
+    with unwatched():
+        pointer = given["ptr"]
+        allowed = _check(semantic, "atomic", pointer, None)
+        if allowed is None:
+            return wrapped(**given)
+        spare = semantic.add(functions.table(semantic), 8 * SPARE, False)
+        address = semantic.where(allowed, semantic.cast(pointer, tl.int64), spare)
+        result = wrapped(**{**given, "ptr": semantic.cast(address, pointer.dtype)})
+        return semantic.where(allowed, result, given["cmp"])
+
+
+def _check(semantic: Any, access: str, pointer: tl.tensor, mask: tl.tensor | None) -> tl.tensor | None:
+    """Emits the check. Returns which lanes may go ahead, or None for an access that cannot be judged."""
+    if not origins.is_plain_pointer(pointer):
+        sites.skip(semantic, "a block pointer that a conditional expression chose")
+        return None
+    found = sites.add(semantic, access, pointer, is_masked=mask is not None)
+    if not found:
+        return None
+    number, site = found
+    table, address, fine = functions.table(semantic), semantic.cast(pointer, tl.int64), None
+    if mask is not None:
+        address, mask = semantic.broadcast_impl_value(address, mask)
+        fine = semantic.not_(mask)
+    for slot in site.slots:
+        inside = functions.call(semantic, device_code.is_inside, address, table, slot, site.element_size)
+        fine = inside if fine is None else semantic.or_(fine, inside)
+    all_are_fine = functions.call(semantic, device_code.record, address, fine, table, number)
+    # A verdict for each lane costs the access its vector width, so it is given only where the program goes on.
+    plan = planned()
+    return fine if plan.options.keep_going or plan.options.ignores(plan.kernel, site) else all_are_fine

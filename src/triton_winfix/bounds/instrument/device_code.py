@@ -1,0 +1,65 @@
+# Triton gives a kernel's annotations a meaning of its own, so kernels have no others.
+# mypy: disable-error-code="no-untyped-def,untyped-decorator,misc"
+"""The checks themselves, written in Triton. `bounds.table` has the layout of the table that they use."""
+
+import triton
+import triton.language as tl
+
+from .. import table as layout
+
+RANGES, RECORD, SPARE = (tl.constexpr(each) for each in (layout.RANGES, layout.RECORD, layout.SPARE))
+
+
+@triton.jit
+def is_inside(address, table, SLOT: tl.constexpr, SIZE: tl.constexpr):
+    bounds = table.to(tl.pointer_type(tl.int64)) + (RANGES + 2 * SLOT)
+    return (address >= tl.load(bounds)) & (address <= tl.load(bounds + 1) - SIZE)
+
+
+@triton.jit
+def record(address, fine, table, SITE: tl.constexpr):
+    """Counts a fault, and keeps the site's first. Returns whether every lane is fine."""
+    NONE: tl.constexpr = 0x7FFFFFFFFFFFFFFF
+    lowest = tl.where(fine, NONE, address)
+    for _ in tl.static_range(len(address.shape)):
+        lowest = tl.min(lowest, 0)
+    if lowest != NONE:
+        words = table.to(tl.pointer_type(tl.int64))
+        site = words - RECORD * (SITE + 1)
+        if tl.atomic_add(site, 1) == 0:
+            tl.store(site + 1, tl.atomic_add(words, 1))
+            tl.store(site + 2, lowest)
+            tl.store(site + 3, tl.program_id(0))
+            tl.store(site + 4, tl.program_id(1))
+            tl.store(site + 5, tl.program_id(2))
+    return lowest == NONE
+
+
+@triton.jit
+def room_after(room, address, table, SLOT: tl.constexpr, SIZE: tl.constexpr):
+    """The elements from `address` to the end of this storage, if it lies there. Else `room`."""
+    bounds = table.to(tl.pointer_type(tl.int64)) + (RANGES + 2 * SLOT)
+    end = tl.load(bounds + 1)
+    return tl.where((address >= tl.load(bounds)) & (address < end), (end - address) // SIZE, room)
+
+
+@triton.jit
+def extend(extent, size, stride):
+    """The elements from a descriptor's first to its last, with one more axis. Zero if it is empty."""
+    return tl.where((size > 0) & (extent > 0), extent + (size - 1) * tl.maximum(stride, 0), 0)
+
+
+@triton.jit
+def record_extent(address, extent, room, table, SITE: tl.constexpr, SIZE: tl.constexpr):
+    """Returns a base that is safe, and the number of elements by which the descriptor is too long."""
+    excess = extent - room
+    record(tl.where(room > 0, address + (extent - 1) * SIZE, address), excess <= 0, table, SITE)
+    return tl.where((room > 0) | (excess <= 0), address, table + 8 * SPARE), excess
+
+
+@triton.jit
+def shrink(size, stride, excess):
+    """Returns the axis's new size, and the excess that is left."""
+    cut = tl.minimum((excess + stride - 1) // tl.maximum(stride, 1), size - 1)
+    cut = tl.where((excess > 0) & (stride > 0), cut, 0)
+    return (size - cut).to(tl.int32), excess - cut * stride

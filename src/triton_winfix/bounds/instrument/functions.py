@@ -1,0 +1,108 @@
+"""Gives each function of a checked kernel one more parameter, the table's address, and knows who called it.
+
+With the address compiled in, a build could not be kept for another process.
+"""
+
+from __future__ import annotations
+
+import hashlib
+import importlib
+import sys
+from typing import Any
+
+import triton.language as tl
+
+from ...patching.changes import Changes
+from ...patching.wrappers import intercept
+from .. import source
+from ..source import Place
+from . import origins
+from .plan import current, planned
+
+
+def install(changes: Changes) -> None:
+    generators = importlib.import_module("triton.compiler.code_generator")
+    intercept(changes, generators.CodeGenerator, "__init__", _new_generator)
+    intercept(changes, generators.CodeGenerator, "call_JitFunction", _call_function)
+    intercept(changes, generators, "mangle_fn", _name_function)
+    intercept(changes, generators.ir.builder, "get_function_ty", _function_type)
+    intercept(changes, generators.ir.builder, "call", _call_instruction)
+
+
+def table(semantic: Any) -> tl.tensor:
+    """The table's address, in the function that is being generated or interpreted."""
+    plan = planned()
+    if plan.table:
+        return semantic.full([], plan.table.address, tl.int64)
+    return tl.tensor(_last_parameter(semantic.generator), tl.int64)
+
+
+def call(semantic: Any, function: Any, *values: Any) -> Any:
+    """Call a function of `device_code`."""
+    if planned().table:
+        return function.rewrite()(*values)
+    arguments = [each if isinstance(each, tl.tensor) else tl.constexpr(each) for each in values]
+    return semantic.generator.call_JitFunction(function, arguments, {})
+
+
+def stack(semantic: Any) -> list[Place]:
+    """From the line of the kernel to the line that is being generated or interpreted."""
+    if planned().table:
+        places = source.kernel_stack(sys._getframe())
+    else:
+        places = _users_places([*planned().callers, semantic.generator])
+    return places or [planned().kernel]
+
+
+def _users_places(generators: list[Any]) -> list[Place]:
+    places = (
+        Place(each.file_name, each.begin_line + each.cur_node.lineno, each.jit_fn.__name__) for each in generators
+    )
+    return [place for place in places if not source.is_machinery(place.file)]
+
+
+def _new_generator(wrapped: Any, generator: Any, args: Any, kwargs: Any) -> None:
+    wrapped(*args, **kwargs)
+    if current.value:
+        generator.semantic.generator = generator
+        if generator.is_kernel:
+            types = generator.prototype.arg_types
+            types[:] = map(origins.traced_type, types, generator.jit_fn.arg_names)
+            current.value.was_used = True
+
+
+def _call_function(wrapped: Any, generator: Any, args: Any, kwargs: Any) -> Any:
+    if not current.value:
+        return wrapped(*args, **kwargs)
+    current.value.callers.append(generator)
+    try:
+        return wrapped(*args, **kwargs)
+    finally:
+        current.value.callers.pop()
+
+
+def _name_function(wrapped: Any, _: Any, args: Any, kwargs: Any) -> str:
+    """A function is generated once for each name. So each chain of calls needs its own, to have its own sites."""
+    name: str = wrapped(*args, **kwargs)
+    if not current.value or current.value.is_busy or name.startswith("triton.language."):
+        return name
+    chain = repr(_users_places(current.value.callers)).encode()
+    return f"{name}_via_{hashlib.sha256(chain).hexdigest()[:12]}"
+
+
+def _function_type(wrapped: Any, builder: Any, args: Any, kwargs: Any) -> Any:
+    if not current.value:
+        return wrapped(*args, **kwargs)
+    parameters, results = args
+    return wrapped([*parameters, builder.get_int64_ty()], results)
+
+
+def _call_instruction(wrapped: Any, builder: Any, args: Any, kwargs: Any) -> Any:
+    if not current.value:
+        return wrapped(*args, **kwargs)
+    callee, values = args
+    return wrapped(callee, [*values, _last_parameter(current.value.callers[-1])])
+
+
+def _last_parameter(generator: Any) -> Any:
+    return generator.fn.args(generator.fn.get_num_args() - 1)

@@ -1,0 +1,56 @@
+"""What goes into one checked kernel, and what is learnt on the way. It belongs to the thread that builds the kernel."""
+
+from __future__ import annotations
+
+import contextlib
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass, field
+from typing import TYPE_CHECKING, Any
+
+from ...patching.scope import During
+from ..faults import Site
+from ..options import Options
+from ..source import Place
+
+if TYPE_CHECKING:
+    from ..table import Table
+
+Given = dict[str, Any]  # the arguments of a call, by name
+
+
+@dataclass
+class Plan:
+    kernel: Place
+    options: Options
+    slots: dict[str, int]  # where the table has each argument's storage
+    sites: list[Site] = field(default_factory=list)  # a site is known by its place in this list
+    unchecked: set[str] = field(default_factory=set)
+    is_busy: bool = False  # the check's own code is not checked
+    made_a_number: Any = None  # the origin of the pointers that were cast to integers
+
+    # For the code generator
+    was_used: bool = False
+    callers: list[Any] = field(default_factory=list)  # the generator of each function that is making a call
+
+    # For the interpreter, which works on copies of the arguments. `prepare` is told of them, and names them by id.
+    table: Table | None = None
+    prepare: Callable[[Given], None] | None = None
+    names: dict[int, str] = field(default_factory=dict)
+
+
+current: During[Plan] = During()
+
+
+def planned() -> Plan:
+    assert current.value
+    return current.value
+
+
+@contextlib.contextmanager
+def unwatched() -> Iterator[None]:
+    plan = planned()
+    was_busy, plan.is_busy = plan.is_busy, True
+    try:
+        yield
+    finally:
+        plan.is_busy = was_busy

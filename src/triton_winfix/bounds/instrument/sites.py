@@ -1,0 +1,42 @@
+"""Each access that can be judged gets a site, and with it a record in the table."""
+
+from __future__ import annotations
+
+from typing import Any
+
+import triton.language as tl
+
+from ..faults import Site
+from ..table import MOST_SITES
+from . import functions, origins
+from .plan import planned
+
+
+def add(semantic: Any, access: str, pointer: tl.tensor, *, is_masked: bool) -> tuple[int, Site] | None:
+    """The site of the access that is being made, and its number. None if it cannot be judged."""
+    plan, origin = planned(), origins.origin_of(pointer.dtype)
+    if not origin.names <= plan.slots.keys():
+        skip(semantic, "a pointer that does not come from a tensor argument")
+        return None
+    element = pointer.dtype.element_ty
+    *calls, place = functions.stack(semantic)
+    site = Site(
+        place,
+        tuple(calls),
+        access,
+        is_masked,
+        slots=tuple(sorted(slot for name, slot in plan.slots.items() if name in origin.names)),
+        element_size=8 if element.is_ptr() else max(element.primitive_bitwidth // 8, 1),
+        int32_offsets=origin.has_int32_offsets,
+    )
+    if site not in plan.sites:
+        if len(plan.sites) == MOST_SITES:
+            skip(semantic, f"an access after the first {MOST_SITES}")
+            return None
+        plan.sites.append(site)
+    return plan.sites.index(site), site
+
+
+def skip(semantic: Any, what: str) -> None:
+    place = functions.stack(semantic)[-1]
+    planned().unchecked.add(f"{what} at {place.file}:{place.line}")

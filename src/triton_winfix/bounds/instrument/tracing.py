@@ -1,0 +1,45 @@
+"""The operations through which a pointer's origin would be lost, or which say something about it."""
+
+from __future__ import annotations
+
+from typing import Any
+
+import triton.language as tl
+
+from . import origins
+from .plan import Given, planned, unwatched
+
+
+def offset(wrapped: Any, semantic: Any, given: Given) -> Any:
+    for pointer, other in ((given["input"], given["other"]), (given["other"], given["input"])):
+        if origins.is_plain_pointer(pointer) and isinstance(other, tl.tensor) and other.dtype.primitive_bitwidth == 32:
+            origins.origin_of(pointer.dtype).note_int32_offset()
+    return wrapped(**given)
+
+
+def cast(wrapped: Any, semantic: Any, given: Given) -> Any:
+    with unwatched():
+        result = wrapped(**given)
+    origin = origins.origin_of(given["input"].dtype)
+    if origins.is_plain_pointer(result):
+        # A pointer made from a number can point anywhere, whichever argument's dtype it borrowed.
+        return origins.with_origin(result, origin)
+    if origins.is_plain_pointer(given["input"]) and None not in origin.names:
+        # The difference of two such numbers leads from one argument into the other.
+        first = planned().made_a_number = planned().made_a_number or origin
+        first.merge(origin)
+    return result
+
+
+def mixture(operands: tuple[str, str], wrapped: Any, semantic: Any, given: Given) -> Any:
+    with unwatched():
+        result = wrapped(**given)
+    if not origins.is_plain_pointer(result):
+        return result
+    either = origins.Origin(None)
+    either.names.clear()
+    for choice in (origins.origin_of(given[name].dtype) for name in operands):
+        either.names.update(choice.names)
+        if choice.has_int32_offsets:
+            either.note_int32_offset()
+    return origins.with_origin(result, either)

@@ -1,0 +1,69 @@
+"""A launch in Triton's interpreter, which runs the checks as it comes to them."""
+
+from __future__ import annotations
+
+import contextlib
+import functools
+import sys
+from typing import Any
+
+import triton
+
+from ..patching.changes import Changes
+from ..patching.wrappers import intercept
+from .arguments import Argument, JitCall, describe, flattened, is_descriptor, slots_of
+from .blocks import Blocks
+from .faults import Launch
+from .instrument import device_code, origins
+from .instrument.plan import Plan, current
+from .table import Table
+
+_table = functools.cache(lambda: Table.for_any_kernel("cpu"))
+
+
+def run(blocks: Blocks, execute: Any, call: JitCall) -> None:
+    if any(isinstance(each, triton.JITFunction) for each in (device_code.record, triton.language.min)):
+        blocks.note(call.name, ["TRITON_INTERPRET was set after Triton was imported"])
+        execute(*call.args, **call.kwargs)
+        return
+    table, arguments = _table(), list[Argument]()
+
+    def prepare(values: dict[str, Any]) -> None:
+        arguments[:] = describe(values)
+        plan.slots = slots_of(arguments)
+        plan.names = {id(value.base if is_descriptor(value) else value): name for name, value in flattened(values)}
+        table.fill(arguments)
+
+    plan = Plan(call.place, blocks.options, {}, table=table, prepare=prepare)
+    try:
+        with _following_arguments(), current.call(plan):
+            execute(*call.args, **call.kwargs)
+        blocks.note(call.name, sorted(plan.unchecked))
+    finally:  # the zeros that a refused load gives can make the kernel fail later
+        findings = [(plan.sites[case.site], case) for case in table.take_cases(len(plan.sites))]
+        blocks.judge(Launch(call.place, arguments), findings)
+
+
+@contextlib.contextmanager
+def _following_arguments() -> Any:
+    """The interpreter copies each tensor to the host, and then makes a pointer of it."""
+    interpreter, changes = sys.modules["triton.runtime.interpreter"], Changes()
+    try:
+        intercept(changes, interpreter.GridExecutor, "_init_args_hst", _to_host)
+        intercept(changes, interpreter, "_implicit_cvt", _to_pointer)
+        yield
+    finally:
+        changes.undo()
+
+
+def _to_host(wrapped: Any, executor: Any, args: Any, kwargs: Any) -> Any:
+    host_args, host_kwargs = wrapped(*args, **kwargs)
+    if current.value and current.value.prepare:
+        current.value.prepare({**dict(zip(executor.arg_names, host_args, strict=False)), **host_kwargs})
+    return host_args, host_kwargs
+
+
+def _to_pointer(wrapped: Any, _: Any, args: Any, kwargs: Any) -> Any:
+    result = wrapped(*args, **kwargs)
+    name = current.value and current.value.names.get(id(args[0]))
+    return origins.with_origin(result, origins.Origin(name)) if name and origins.is_plain_pointer(result) else result

@@ -1,0 +1,36 @@
+"""What the user asks of the checker."""
+
+from __future__ import annotations
+
+import os
+from collections.abc import Iterable
+from fnmatch import fnmatch
+from typing import NamedTuple
+
+from .faults import Site
+from .source import Place
+
+Pattern = str | os.PathLike[str]
+
+
+class Options(NamedTuple):
+    keep_going: bool
+    ignore: tuple[str, ...]
+
+    @classmethod
+    def of(cls, keep_going: bool, ignore: Pattern | Iterable[Pattern]) -> Options:
+        patterns = [ignore] if isinstance(ignore, str | os.PathLike) else ignore
+        return cls(bool(keep_going), tuple(sorted({os.fsdecode(each).replace("\\", "/") for each in patterns})))
+
+    def ignores(self, kernel: Place, site: Site) -> bool:
+        """A pattern names the kernel, a function that it calls, or the file of either, by its path or its end."""
+        places = (kernel, *site.calls, site.place)
+        return any(
+            fnmatch(place.function, pattern) or _is_path(place.file.replace("\\", "/"), pattern)
+            for place in places
+            for pattern in self.ignore
+        )
+
+
+def _is_path(path: str, pattern: str) -> bool:
+    return fnmatch(path, pattern) or fnmatch(path, f"*/{pattern.removeprefix('./')}")

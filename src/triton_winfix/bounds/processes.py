@@ -1,0 +1,74 @@
+"""One report for all the processes of `run --check`.
+
+A variable, which children inherit, has the options and names a folder. Each process keeps its report there, up to date
+after every launch, since it may end without running any exit handler.
+"""
+
+from __future__ import annotations
+
+import glob
+import json
+import os
+import tempfile
+import time
+
+from .. import settings
+from ..fs import files
+from ..logs import attempting
+from . import checker, report
+from .blocks import Block
+from .options import Options
+from .report import Report
+
+_VERSION = 1
+_has_joined = False
+
+
+def invitation(folder: str, options: Options) -> dict[str, str]:
+    """What to add to the program's environment."""
+    return {settings.CHECKED: json.dumps({"version": _VERSION, "folder": folder, **options._asdict()})}
+
+
+def join() -> None:
+    """If this process belongs to such a run, check it from now on."""
+    global _has_joined
+    invited = json.loads(os.environ.get(settings.CHECKED) or "{}")
+    if _has_joined or invited.get("version") != _VERSION:
+        return
+    _has_joined = True
+    block = Block(Options.of(invited["keep_going"], invited["ignore"]), save=_Saver(invited["folder"]))
+
+    def start_afresh() -> None:
+        block.report, block.save = Report(), _Saver(invited["folder"])
+
+    if hasattr(os, "register_at_fork"):
+        os.register_at_fork(after_in_child=start_afresh)
+    checker.enter(block)
+
+
+def gather(folder: str) -> Report:
+    whole = Report()
+    for path in sorted(glob.glob(os.path.join(glob.escape(folder), "*.json"))):
+        for _ in range(3):  # a process that outlives the program may be writing
+            with attempting(f"read {path}", OSError, ValueError):
+                report.add_json(whole, json.loads(files.read(path)))
+                break
+        else:
+            whole.unchecked.append("a process: its report cannot be read")
+    return whole
+
+
+class _Saver:
+    def __init__(self, folder: str) -> None:
+        self._folder, self._longest = folder, 0
+        self._descriptor: int | None = None
+
+    def __call__(self, current: Report) -> None:
+        """Writes in place, which is far cheaper than to replace the file."""
+        with attempting("save the checker's report", OSError):
+            if self._descriptor is None:
+                self._descriptor, _ = tempfile.mkstemp(".json", f"{time.time_ns()}-", self._folder)
+            data = json.dumps(report.as_json(current)).encode().ljust(self._longest)
+            self._longest = len(data)
+            os.lseek(self._descriptor, 0, os.SEEK_SET)
+            os.write(self._descriptor, data)

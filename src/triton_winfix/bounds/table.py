@@ -1,0 +1,66 @@
+"""The memory through which a checked kernel learns its bounds, and reports its faults. Its words are int64.
+
+From its address upwards: the number of sites that have had a fault, from SPARE two words to which refused accesses may
+go, and from RANGES the start and the end of each argument's storage. Downwards, a record for each site: its number of
+faults, its place in the order of first faults, and the address and the three program ids of its first.
+"""
+
+from __future__ import annotations
+
+from typing import Any, NamedTuple
+
+from .arguments import Argument
+
+SPARE, RANGES, RECORD = 2, 4, 6
+MOST_ARGUMENTS, MOST_SITES = 1024, 4096
+
+
+class Case(NamedTuple):
+    """What went wrong at one site, in one launch."""
+
+    site: int
+    times: int
+    address: int
+    program_id: tuple[int, int, int]
+
+
+def words_for(sites: int, arguments: int) -> int:
+    """Always even, so that the spare words are aligned as a descriptor needs."""
+    return RECORD * sites + RANGES + 2 * arguments
+
+
+def zeroed(words: int, device: str) -> Any:
+    import torch
+
+    with torch.inference_mode(False):  # or it could not be filled outside that mode
+        return torch.zeros(words, dtype=torch.int64, device=device)
+
+
+class Table:
+    def __init__(self, memory: Any, sites: int) -> None:
+        self._records, self._rest = memory[: RECORD * sites], memory[RECORD * sites :]
+        self.address: int = self._rest.data_ptr()
+
+    @classmethod
+    def for_any_kernel(cls, device: str) -> Table:
+        return cls(zeroed(words_for(MOST_SITES, MOST_ARGUMENTS), device), MOST_SITES)
+
+    @property
+    def spare(self) -> Any:
+        return self._rest[SPARE:RANGES]
+
+    def fill(self, arguments: list[Argument]) -> None:
+        import torch
+
+        words = [0] * RANGES + [bound for each in arguments for bound in (each.start, each.end)]
+        self._rest[: len(words)].copy_(torch.tensor(words, dtype=torch.int64, device="cpu"))
+
+    def take_cases(self, sites: int) -> list[Case]:
+        """In the order in which they happened. The table is then clean."""
+        if not self._rest[0].item():
+            return []
+        records = self._records[len(self._records) - RECORD * sites :].view(sites, RECORD).tolist()[::-1]
+        self._records.zero_()
+        self._rest[:RANGES].zero_()
+        faulty = sorted((turn, site) for site, (times, turn, *_) in enumerate(records) if times)
+        return [Case(site, records[site][0], records[site][2], tuple(records[site][3:])) for _, site in faulty]

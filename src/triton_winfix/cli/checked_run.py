@@ -1,0 +1,38 @@
+"""triton-winfix run --check: the program runs in a child process, so that it has a report however it ends."""
+
+from __future__ import annotations
+
+import os
+import signal
+import subprocess
+import sys
+
+from ..bounds import processes, report
+from ..bounds.options import Options
+from ..fs.folders import ScratchFolder
+from . import output
+
+
+def run(program: list[str], options: Options) -> int:
+    """Returns the program's exit status. If that is 0 and a fault was found, 1."""
+    with ScratchFolder() as folder:
+        python = [sys.executable, *subprocess._args_from_interpreter_flags()]  # type: ignore[attr-defined]
+        unbuffered = ["-u"] if getattr(sys.stdout, "write_through", False) else []
+        command = [*python, *unbuffered, "-m", "triton_winfix", "run", "--", *program]
+        status = _wait(subprocess.Popen(command, env={**os.environ, **processes.invitation(folder, options)}))
+        found = processes.gather(folder)
+    output.complain(f"\ntriton_winfix: The report of the bounds checker\n\n{found}")
+    return _as_exit_status(status) or int(report.has_failed(found))
+
+
+def _wait(child: subprocess.Popen[bytes]) -> int:
+    # Ctrl-C reaches the program too. Whether it ends is its own decision.
+    signal.signal(signal.SIGINT, signal.SIG_IGN)
+    signal.signal(signal.SIGTERM, lambda *_: child.terminate())
+    return child.wait()
+
+
+def _as_exit_status(status: int) -> int:
+    if status < 0:  # ended by a signal
+        return 128 - status
+    return status - 2**32 if status >= 2**31 else status  # a Windows crash code, which `sys.exit` wants signed
