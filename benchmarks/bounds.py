@@ -3,18 +3,21 @@
 python benchmarks/bounds.py
 """
 
+import contextlib
 import json
 import os
 import shutil
 import statistics
 import subprocess
 import sys
+import tempfile
 import time
 from pathlib import Path
 
 sys.path.insert(0, str(Path(__file__).resolve().parents[1] / "tests" / "bounds"))
 
 import corpus  # noqa: E402
+import programs  # noqa: E402
 import torch  # noqa: E402
 
 import triton_winfix  # noqa: E402
@@ -50,7 +53,6 @@ def sanitized(*arguments, **env):
 
 
 def faults():
-    corpus.DEVICE = "cuda"
     return {
         "256 elements into a tensor of 10": lambda: corpus.far_kernel[(1,)](corpus.zeros(10), 1),
         "a store far outside": lambda: corpus.far_kernel[(1,)](corpus.zeros(10), 2**30),
@@ -58,20 +60,48 @@ def faults():
     }
 
 
+def checked_milliseconds(launch, keep_going):
+    with triton_winfix.check_bounds(keep_going) as report:
+        checked = milliseconds(launch, 9)
+    assert not report.unchecked and not report.faults, report
+    return checked
+
+
+def compare_tunings():
+    """Each process has the same folders, which are empty at first."""
+    with tempfile.TemporaryDirectory() as folder:
+        seconds = {}
+        for run, side in (("stock", "stock"), ("checked", "checked"), ("checked again", "checked")):
+            env = {**os.environ, "TRITON_WINFIX": "0", "TRITON_CACHE_DIR": f"{folder}/{side}", "XDG_CACHE_HOME": folder}
+            before = len(list(Path(folder).rglob("*.cubin")))
+            seconds[run] = float(subprocess.check_output([sys.executable, __file__, "tune", side], env=env))
+            compiles = len(list(Path(folder).rglob("*.cubin"))) - before
+            ratio = seconds[run] / seconds["stock"]
+            print(f"autotuned matmul, {run}: {seconds[run]:.1f} s, {ratio:.2f}x, {compiles} compiles", flush=True)
+
+
+def tuning_seconds(side):
+    step, started = programs.matmul(), time.perf_counter()
+    with triton_winfix.check_bounds() if side == "checked" else contextlib.nullcontext():
+        step()
+    return time.perf_counter() - started
+
+
 def main():
     print(torch.cuda.get_device_name())
+    compare_tunings()
     has_sanitizer = shutil.which("compute-sanitizer")
     lines = sanitized("times").stdout.splitlines() if has_sanitizer else []
     theirs = next((json.loads(line) for line in lines if line.startswith("{")), {})
     for name, launch in workloads().items():
         plain = milliseconds(launch, 9)
-        with triton_winfix.check_bounds() as report:
-            checked = milliseconds(launch, 9)
-        assert not report.unchecked, report.unchecked
+        checked, going = (checked_milliseconds(launch, keep_going) / plain for keep_going in (False, True))
         sanitizer = f"{theirs[name] / plain:.0f}x" if theirs else "not run"
-        print(f"{name:11} {plain:6.2f} ms, checked {checked / plain:5.2f}x, compute-sanitizer {sanitizer}", flush=True)
+        print(f"{name:11} {plain:6.2f} ms, checked {checked:.2f}x, keeping going {going:.2f}x, sanitizer {sanitizer}")
     for name, launch in faults().items():
-        print(f"{name}: checker {'caught' if corpus.fault_of(launch) else 'MISSED'}", end="")
+        with triton_winfix.check_bounds(keep_going=True) as report:
+            launch()
+        print(f"{name}: checker {'caught' if report.faults else 'MISSED'}", end="")
         for label, env in (
             (("", {}), (" without torch's pool", {"PYTORCH_NO_CUDA_MEMORY_CACHING": "1"})) if theirs else ()
         ):
@@ -83,6 +113,8 @@ def main():
 if __name__ == "__main__":
     if not sys.argv[1:]:
         main()
+    elif sys.argv[1] == "tune":
+        print(tuning_seconds(sys.argv[2]))
     elif sys.argv[1] == "times":
         print(json.dumps({name: milliseconds(launch, 1) for name, launch in workloads().items()}))
     else:

@@ -1,20 +1,14 @@
-"""Correct kernels, each with a faulty twin. The line where the twin must be caught is marked with `# caught`.
-
-python tests/bounds/corpus.py DEVICE    prints what the checker made of each, as JSON
-"""
+"""Correct kernels, each with a faulty twin. The line where the twin must be caught is marked with `# caught`."""
 
 import inspect
-import json
-import sys
 
 import torch
 import triton
 import triton.language as tl
-
-import triton_winfix
+from triton.tools.tensor_descriptor import TensorDescriptor
 
 CASES = {}
-DEVICE = "cpu"
+DEVICE = "cuda" if torch.cuda.is_available() else "cpu"
 
 
 def case(kernel):
@@ -51,6 +45,13 @@ def aliased_views(bug):
 
 
 @case(add_kernel)
+def clustered(bug):
+    has_clusters = DEVICE == "cpu" or torch.cuda.get_device_capability() >= (9, 0)
+    add_kernel[(4,)](rand(1000), rand(1000), out := zeros(1000), 1000, bug, num_ctas=2 if has_clusters else 1)
+    return out
+
+
+@case(add_kernel)
 def empty(bug):
     add_kernel[(1,)](zeros(0), zeros(8)[:0], out := zeros(0), 0, bug)
     return out
@@ -58,11 +59,8 @@ def empty(bug):
 
 @case(add_kernel)
 def autotuned(bug):
-    tuned = triton.autotune(
-        [triton.Config({"BLOCK": 128}), triton.Config({"BLOCK": 256})],
-        [],
-        do_bench=lambda call, **_: (call(), [1.0] * 3)[1],
-    )
+    configs = [triton.Config({"BLOCK": 128}), triton.Config({"BLOCK": 256})]
+    tuned = triton.autotune(configs, [], do_bench=lambda call, **_: (call(), [1.0] * 3)[1])
     tuned(add_kernel)[lambda meta: (triton.cdiv(1000, meta["BLOCK"]),)](
         rand(1000), rand(1000), out := zeros(1000), 1000, bug
     )
@@ -288,9 +286,48 @@ def int32_overflow(bug):
 
 
 @triton.jit
-def raw_kernel(table, out):
-    pointer = tl.load(table).to(out.dtype)
-    tl.store(out, tl.load(pointer))
+def tile(x, rows, columns):
+    return tl.make_block_ptr(x, (rows, columns), (columns, 1), (0, 0), (16, 16), (1, 0))
+
+
+@triton.jit
+def column_sum_kernel(x, out, rows, BUG: tl.constexpr):
+    source, total = tile(x, rows + BUG, 12), tl.zeros((16, 16), tl.float32)
+    for _ in range(0, rows, 16):
+        total += tl.load(source, boundary_check=(0, 1), padding_option="zero")  # caught
+        source = tl.advance(source, (16, 0))
+    tl.store(tile(out, 16, 12), total, boundary_check=(1,))
+
+
+@case(column_sum_kernel)
+def block_pointers(bug):
+    column_sum_kernel[(1,)](rand(40, 12), out := zeros(16, 12), 40, bug)
+    return out
+
+
+@triton.jit
+def describe_kernel(x, out, rows, BUG: tl.constexpr):
+    source = tl.make_tensor_descriptor(x, [rows + BUG, 32], [32, 1], [16, 32])  # caught
+    tl.make_tensor_descriptor(out, [16, 32], [32, 1], [16, 32]).store([0, 0], source.load([16, 0]))
+
+
+@case(describe_kernel)
+def descriptor_made_in_the_kernel(bug):
+    triton.set_allocator(lambda size, *_: zeros(size, dtype=torch.int8))
+    describe_kernel[(1,)](rand(20, 32), out := zeros(16, 32), 20, bug)
+    return out
+
+
+@triton.jit
+def described_kernel(source, target):  # caught
+    target.store([0, 0], source.load([16, 0]))
+
+
+@case(described_kernel)
+def descriptor_as_an_argument(bug):
+    source = TensorDescriptor(rand(20, 32), [20 + bug, 32], [32, 1], [16, 32])
+    described_kernel[(1,)](source, TensorDescriptor.from_tensor(out := zeros(16, 32), [16, 32]))
+    return out
 
 
 @triton.jit
@@ -298,42 +335,6 @@ def far_kernel(out, step):
     tl.store(out + step * tl.arange(0, 256).to(tl.int64), 1.0)
 
 
-def fault_of(launch):
-    try:
-        with triton_winfix.check_bounds():
-            launch()
-    except triton_winfix.OutOfBoundsError as error:
-        return {**vars(error), "valid_range": [error.valid_range.start, error.valid_range.stop], "text": str(error)}
-    return None
-
-
-def judge(launch, kernel):
-    plain = launch(0)
-    with triton_winfix.check_bounds() as report:
-        checked = launch(0)
+def marked_line(kernel):
     lines, first = inspect.getsourcelines(kernel.fn)
-    marked = first + next(index for index, line in enumerate(lines) if "# caught" in line)
-    return {
-        "same": torch.equal(plain, checked),
-        "unchecked": report.unchecked,
-        "marked": marked,
-        "fault": fault_of(lambda: launch(1)),
-    }
-
-
-def others():
-    results = {}
-    small, neighbour = zeros(10), zeros(512)
-    results["overrun"] = fault_of(lambda: far_kernel[(1,)](small, 1))
-    results["far"] = fault_of(lambda: far_kernel[(1,)](small, 2**30))
-    results["untouched"] = not small.any() and not neighbour.any()
-    value, out = rand(1), zeros(1)
-    with triton_winfix.check_bounds() as report:
-        raw_kernel[(1,)](torch.tensor([value.data_ptr()], device=DEVICE), out)
-    results["raw"] = {"same": torch.equal(value, out), "checked": report.checked, "unchecked": report.unchecked}
-    return results
-
-
-if __name__ == "__main__":
-    DEVICE = sys.argv[1]
-    print("RESULTS", json.dumps({"cases": {name: judge(*each) for name, each in CASES.items()}, **others()}))
+    return first + next(index for index, line in enumerate(lines) if "# caught" in line)

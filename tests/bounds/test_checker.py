@@ -1,9 +1,11 @@
-"""The checker runs the corpus in Triton's interpreter, compiles it for a CUDA target, and on a GPU runs it there."""
+"""The checker runs kernels in Triton's interpreter, compiles them for a CUDA target, and on a GPU runs them there."""
 
 import json
+import os
 import shutil
 import subprocess
 import sys
+import textwrap
 import zipfile
 from pathlib import Path
 
@@ -11,47 +13,22 @@ import pytest
 
 from lab import installs, stacks
 
-CORPUS = Path(__file__).with_name("corpus.py")
+HERE = Path(__file__).parent
+RUNNING_KERNELS = ["-m", "pytest", "-q", "--noconftest", "-pno:cacheprovider", "--import-mode=prepend"]
+RUNNING_KERNELS.append(str(HERE / "running_kernels.py"))
 # torch is found in its stack, behind the Triton under test.
 WITH_TORCH = f"sys.path.append(r'{installs.site_packages('torch-newest')}')\nimport triton_winfix, rig, torch"
-CHECKING_VERSIONS = [version for version in reversed(stacks.triton_versions()) if version >= "3.4"]
-
-
-def results_of(stdout):
-    return json.loads(next(line for line in stdout.splitlines() if line.startswith("RESULTS"))[8:])
-
-
-def assert_all_is_right(results):
-    cases = results["cases"]
-    assert len(cases) >= 15
-    assert {name: case for name, case in cases.items() if not case["same"] or case["unchecked"]} == {}
-    assert {name: case for name, case in cases.items() if (case["fault"] or {}).get("line") != case["marked"]} == {}
-    assert [name for name, case in cases.items() if case["fault"]["int32_wrapped"]] == ["int32_overflow"]
-    assert ".to(tl.int64)" in cases["int32_overflow"]["fault"]["text"]
-    assert (cases["nested"]["fault"]["argument"], cases["gather"]["fault"]["offset"]) == ("y", -1)
-    assert (cases["aliased_views"]["fault"]["valid_range"], cases["add"]["fault"]["program_id"]) == (
-        [-10, 1000],
-        [3, 0, 0],
-    )
-    overrun = {
-        "kernel": "far_kernel",
-        "access": "store",
-        "argument": "out",
-        "shape": [10],
-        "strides": [1],
-        "offset": 10,
-    }
-    overrun |= {"dtype": "torch.float32", "valid_range": [0, 10], "masked": False}
-    assert {name: results["overrun"][name] for name in overrun} == overrun
-    assert all(text in results["overrun"]["text"] for text in ("tl.store(out + step", "has no mask", "corpus.py"))
-    assert (results["far"]["offset"], results["untouched"]) == (2**30, True)
-    assert (results["raw"]["same"], results["raw"]["checked"], len(results["raw"]["unchecked"])) == (True, 0, 1)
+CHECKING_VERSIONS = stacks.triton_versions(since="3.4")[::-1]
 
 
 @pytest.mark.windows
-def test_the_corpus_in_the_interpreter(machine):
-    run = machine.finish(machine.use("torch-newest").spawn(CORPUS, "cpu", env={"TRITON_INTERPRET": "1"})).ok()
-    assert_all_is_right(results_of(run.stdout))
+def test_running_kernels_in_the_interpreter(machine):
+    machine.finish(machine.use("torch-newest").spawn(*RUNNING_KERNELS, env={"TRITON_INTERPRET": "1"})).ok()
+
+
+@pytest.mark.gpu
+def test_running_kernels_on_a_gpu():
+    subprocess.run([sys.executable, *RUNNING_KERNELS], check=True)
 
 
 @pytest.mark.windows
@@ -70,35 +47,79 @@ def test_an_interpreter_that_is_turned_on_late_runs_unchecked(machine):
     assert "unchecked: fill: TRITON_INTERPRET was set after" in run.ok().stderr
 
 
-@pytest.mark.gpu
-def test_the_corpus_on_a_gpu():
-    assert_all_is_right(results_of(subprocess.check_output([sys.executable, CORPUS, "cuda"], text=True)))
-
-
 @pytest.mark.windows
 @pytest.mark.parametrize("version", CHECKING_VERSIONS)
 @pytest.mark.slow(keep=1)
 def test_the_corpus_compiles_for_cuda_outside_the_ordinary_cache(machine, version):
     body = """
         import corpus, json
-        from triton_winfix import bounds
+        from triton_winfix.bounds import twins
         rig.use_stand_in()
-        held_to, run = {}, rig.triton.JITFunction.run
-        for name, (launch, _) in corpus.CASES.items():
-            with triton_winfix.check_bounds() as report:
+        held_to, builds, run, load = {}, [], rig.triton.JITFunction.run, twins._load
+        twins._load = lambda *each: builds.append(load(*each)) or builds[-1]
+        for index, (name, (launch, _)) in enumerate(corpus.CASES.items()):
+            with triton_winfix.check_bounds(keep_going=index % 2) as report:
                 launch(0)
-                # A loop's body is generated twice, and the second time counts.
-                held_to[name] = [site.slots for site in bounds._checker._twins._sites][-3:]
             assert report.checked and not report.unchecked, (name, report.unchecked)
+            assert builds[-1].table_address.to_bytes(8, "little") in rig.last_launch()[1][-3:], name
+            # A loop's body is generated twice, and the second time counts.
+            held_to[name] = [site.slots for site in builds[-1].sites][-3:]
         assert rig.triton.JITFunction.run is run
-        print("RESULTS", json.dumps(held_to))
+        print(json.dumps(held_to))
     """
-    shutil.copyfile(CORPUS, machine.script("").with_name("corpus.py"))
-    held_to = results_of(machine.use(version).shim(body, prelude=WITH_TORCH).launched().stdout)
+    shutil.copyfile(HERE / "corpus.py", machine.script("").with_name("corpus.py"))
+    held_to = json.loads(machine.use(version).shim(body, prelude=WITH_TORCH).launched().printed[0])
     assert all(sorted(held_to[name]) == [[0], [1], [2]] for name in ("matmul", "nested", "tuples_casts_and_booleans"))
     assert (held_to["chosen_in_a_branch"][-2:], held_to["swapped_in_a_loop"][-1]) == ([[0, 1], [2]], [0, 1, 2])
-    assert not any("permit" in path.read_text() for path in machine.cache.glob("*/*.source"))
+    checked_cache = machine.local / "triton_winfix" / "checked"
+    assert [
+        any("is_inside" in path.read_text() for path in root.glob("*/*.source"))
+        for root in (machine.cache, checked_cache)
+    ] == [False, True]
     assert machine.litter() == []
+
+
+@pytest.mark.windows
+def test_checked_builds_are_kept_until_they_are_pruned(machine):
+    body = """
+        rig.use_stand_in()
+        configs = [rig.triton.Config({"BLOCK_SIZE": size}) for size in (64, 128)]
+        with triton_winfix.check_bounds() as report:
+            x = torch.zeros(100)
+            rig.triton.autotune(configs, [])(rig.add)[(1,)](x, x, x, 100)
+        print(report.checked, report.unchecked)
+    """
+    program = machine.use("torch-newest").script(f"import triton_winfix, rig, torch\n{textwrap.dedent(body)}")
+    first, second = (machine.finish(machine.spawn(program)).ok() for _ in range(2))
+    # Both candidates are built with checks, and only the chosen one without.
+    assert [(run.printed, run.launches, run.compiles) for run in (first, second)] == [
+        (["3 []"], 3, 3),
+        (["3 []"], 3, 0),
+    ]
+    kept = machine.local / "triton_winfix" / "checked"
+    assert len(list(kept.glob("*/add.cubin"))) == 2
+    for path in kept.rglob("*"):
+        os.utime(path, (0, 0))
+    machine.command("cache", "prune", "--older-than", "1d", "--yes").ok()
+    assert (list(kept.glob("*/add.cubin")), len(list(machine.cache.glob("*/add.cubin")))) == ([], 1)
+
+
+def test_a_seam_that_has_moved_leaves_nothing_wrapped(machine):
+    body = """
+        from triton.language.semantic import TritonSemantic
+        del TritonSemantic.atomic_cas
+        owners = rig.triton.JITFunction, rig.triton.compiler.CompiledKernel, TritonSemantic
+        before = [dict(vars(owner)) for owner in owners]
+        try:
+            with triton_winfix.check_bounds():
+                print("entered")
+        except RuntimeError as error:
+            print(error)
+        assert all(vars(owner)[name] is value for owner, old in zip(owners, before) for name, value in old.items())
+        rig.launch()
+    """
+    (printed,) = machine.shim(body).launched().printed
+    assert "the bounds checker does not fit this version of triton" in printed and "atomic_cas" in printed
 
 
 @pytest.mark.parametrize("version", ["3.1", "3.8"] if stacks.WINDOWS else ["linux"])
@@ -118,7 +139,7 @@ def test_fixture_a_fault_is_reported_from_the_launch_that_caused_it(machine, ver
         cuda = types.SimpleNamespace(is_initialized=lambda: True, synchronize=synchronize)
         sys.modules["torch"] = types.SimpleNamespace(cuda=cuda, Tensor=Strided)
         with triton_winfix.check_bounds():
-            if rig.triton.__version__ < "3.4":
+            if rig.triton.__version__.startswith("3.1."):
                 rig.add[lambda meta: (meta["n"],)](x, x, x, 8, BLOCK_SIZE=256)
             compiled[(8, 1, 1)](x, x, x, 8, 256)
     """
@@ -138,10 +159,3 @@ def test_an_illegal_access_gains_the_command_that_finds_its_kernel(machine):
         archive.writestr("__main__.py", f"import triton_winfix, triton\n{ending}")
     run = machine.finish(machine.spawn(tool, "--token=secret")).failed(f"run --check {tool}\n")
     assert ("secret" in run.stderr, "your program's own arguments" in run.stderr) == (False, True)
-
-
-@pytest.mark.slow
-def test_run_check_never_calls_an_unchecked_launch_passed(machine):
-    run = machine.command("run", "--check", machine.script("import rig\nrig.launch()")).launched()
-    assert "unchecked: add: its arguments are not torch tensors" in run.stderr
-    assert "fully checked and passed: 0" in run.stderr

@@ -30,13 +30,19 @@ def test_a_compiled_kernel_that_is_handed_too_small_a_storage_is_caught():
     assert (caught.value.argument, "tl.load(in_ptr0" in caught.value.source) == ("in_ptr0", True)
 
 
-def test_a_cuda_graph_capture_runs_unchecked():
+def test_a_cuda_graph_is_checked_at_each_replay():
     import torch
 
-    compiled, x = torch.compile(lambda x: x.cos()), torch.randn(1000, device="cuda")
-    compiled(x)
-    with triton_winfix.check_bounds() as report, torch.cuda.graph(graph := torch.cuda.CUDAGraph()):
-        out = compiled(x)
-    graph.replay()
-    assert (report.checked, "CUDA graph" in report.unchecked[0]) == (0, True)
+    compiled, x = torch.compile(lambda x, index: x[index].cos()), torch.randn(1000, device="cuda")
+    index = torch.arange(1000, device="cuda")
+    compiled(x, index)
+    with triton_winfix.check_bounds() as report:
+        with torch.cuda.graph(graph := torch.cuda.CUDAGraph()):
+            out = compiled(x, index)
+        assert report.checked == 0
+        graph.replay()
+        graph.replay()
+    assert (report.checked, report.unchecked) == (2, [])
+    out.zero_()
+    graph.replay()  # its tables must outlive the block
     torch.testing.assert_close(out, x.cos())

@@ -59,6 +59,14 @@ def launch(block=256, kernel=add):
     return kernel[(triton.cdiv(1024, block),)](Tensor(), Tensor(), Tensor(), 1024, BLOCK_SIZE=block)
 
 
+def last_launch():
+    """The grid and the parameters that the driver was given."""
+    room = ctypes.create_string_buffer(128)
+    count = driver_library.stand_in_parameter_count()
+    parameters = [room[: driver_library.stand_in_parameter(index, room)] for index in range(count)]
+    return tuple(map(driver_library.stand_in_grid, range(3))), parameters
+
+
 def tune():
     use_stand_in()
     configs = [triton.Config({"BLOCK_SIZE": block}) for block in (128, 256)]

@@ -72,7 +72,9 @@ STACKS = {
     "py3.13": Stack((_triton("3.8"),), "3.13"),
     "py3.14": Stack((_triton("3.8"), *PYTEST), "3.14"),
     # liger-kernel asks for the distribution `triton`, which has no Windows wheel.
-    "torch-newest": Stack((_triton("3.8"), "torch==2.14.1", "numpy"), without_dependencies=("liger-kernel==0.8.7",)),
+    "torch-newest": Stack(
+        (_triton("3.8"), "torch==2.14.1", "numpy", *PYTEST), without_dependencies=("liger-kernel==0.8.7",)
+    ),
     "mingw": Stack((), conda=("m2w64-gcc",)),
     "pyinstaller": Stack((_triton("3.8"), "pyinstaller")),
     "torch-oldest": Stack((_triton("3.1"), "torch==2.4.1", "numpy<2", "setuptools")),
@@ -98,8 +100,14 @@ STACKS = {
 }
 
 
-def triton_versions():
-    return list(TRITON_WINDOWS) if os.environ.get(EVERYTHING) else EVERYDAY_VERSIONS
+def triton_versions(since="3.1", before="4"):
+    versions = TRITON_WINDOWS if os.environ.get(EVERYTHING) else EVERYDAY_VERSIONS
+    return [version for version in versions if numbers(since) <= numbers(version) < numbers(before)]
+
+
+def numbers(version):
+    """As text, 3.10 would come before 3.4."""
+    return tuple(map(int, version.split(".")[:2]))
 
 
 def with_torch(version):

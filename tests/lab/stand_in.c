@@ -1,4 +1,4 @@
-/* A CUDA driver that runs nothing. It checks each cubin and counts launches, which carries Triton all the way. */
+/* A CUDA driver that runs nothing. It checks each cubin and records launches, which carries Triton all the way. */
 #include <stdlib.h>
 #include <string.h>
 #ifdef _WIN32
@@ -18,7 +18,57 @@ API stand_in_launches(void) { return launches; }
 /* As after a wild store: the launch succeeded, and later calls fail. */
 API stand_in_poison(void) { return poisoned = ILLEGAL_ADDRESS; }
 
-static const unsigned char *section_table(const unsigned char *elf) { return elf + *(long long *)(elf + 0x28); }
+/* The last launch: its grid, and each parameter with as many bytes as the cubin declares. */
+enum { MOST_PARAMETERS = 256, LARGEST_PARAMETER = 128 };
+typedef struct { int count, sizes[MOST_PARAMETERS]; } Function;
+static unsigned grid[3];
+static Function launched;
+static unsigned char parameters[MOST_PARAMETERS][LARGEST_PARAMETER];
+
+API stand_in_grid(int axis) { return grid[axis]; }
+API stand_in_parameter_count(void) { return launched.count; }
+API stand_in_parameter(int index, void *bytes) {
+  memcpy(bytes, parameters[index], launched.sizes[index]);
+  return launched.sizes[index];
+}
+
+API cuLaunchKernel(const Function *function, unsigned x, unsigned y, unsigned z, unsigned threads_x, unsigned threads_y,
+                   unsigned threads_z, unsigned shared_memory, void *stream, void **values, void **extra) {
+  int i;
+  launches++;
+  launched = *function;
+  grid[0] = x, grid[1] = y, grid[2] = z;
+  for (i = 0; i < launched.count; i++) memcpy(parameters[i], values[i], launched.sizes[i]);
+  return 0;
+}
+
+API cuLaunchKernelEx(const unsigned *config, const Function *function, void **values, void **extra) {
+  return cuLaunchKernel(function, config[0], config[1], config[2], 0, 0, 0, 0, 0, values, extra);
+}
+
+/* The header of the section that is called `prefix` and `name`. */
+static const unsigned char *section(const unsigned char *elf, const char *prefix, const char *name) {
+  const unsigned char *table = elf + *(long long *)(elf + 0x28);
+  const char *names = (const char *)elf + *(long long *)(table + 64 * *(short *)(elf + 0x3e) + 0x18);
+  int i;
+  for (i = 0; i < *(short *)(elf + 0x3c); i++) {
+    const char *title = names + *(int *)(table + 64 * i);
+    if (!strncmp(title, prefix, strlen(prefix)) && !strcmp(title + strlen(prefix), name)) return table + 64 * i;
+  }
+  return 0;
+}
+
+/* A kernel's attributes each have a format, a kind and two bytes, which in one format are the length of what follows. */
+static void read_parameter_sizes(Function *function, const unsigned char *at, long long length) {
+  enum { WITH_LENGTH = 4, PARAMETER = 0x17 };
+  const unsigned char *end = at + length;
+  for (; at < end; at += 4 + (at[0] == WITH_LENGTH ? *(unsigned short *)(at + 2) : 0)) {
+    if (at[0] == WITH_LENGTH && at[1] == PARAMETER) {
+      function->sizes[*(unsigned short *)(at + 8)] = *(unsigned *)(at + 12) >> 18;
+      function->count++;
+    }
+  }
+}
 
 API cuModuleLoadData(const void **module, const unsigned char *elf) {
   if (poisoned) return poisoned;
@@ -28,16 +78,12 @@ API cuModuleLoadData(const void **module, const unsigned char *elf) {
 }
 
 /* The cubin must hold a section for the kernel's code. */
-API cuModuleGetFunction(void **function, const unsigned char *elf, const char *name) {
-  const unsigned char *table = section_table(elf);
-  const char *names = (const char *)elf + *(long long *)(table + 64 * *(short *)(elf + 0x3e) + 0x18);
-  int i;
-  *function = &launches;
-  for (i = 0; i < *(short *)(elf + 0x3c); i++) {
-    const char *section = names + *(int *)(table + 64 * i);
-    if (!strncmp(section, ".text.", 6) && !strcmp(section + 6, name)) return 0;
-  }
-  return NOT_FOUND;
+API cuModuleGetFunction(Function **function, const unsigned char *elf, const char *name) {
+  const unsigned char *attributes = section(elf, ".nv.info.", name);
+  if (!attributes || !section(elf, ".text.", name)) return NOT_FOUND;
+  *function = calloc(1, sizeof(Function));
+  read_parameter_sizes(*function, elf + *(long long *)(attributes + 0x18), *(long long *)(attributes + 0x20));
+  return 0;
 }
 
 API cuDeviceGetAttribute(int *value, int attribute, int device) {
@@ -61,8 +107,6 @@ API cuPointerGetAttribute(long long *value, int attribute, long long pointer) {
 }
 
 API cuFuncGetAttribute(int *value, int attribute, void *function) { *value = attribute == 0 ? 1024 : 0; return 0; }
-API cuLaunchKernel(void) { launches++; return 0; }
-API cuLaunchKernelEx(void) { launches++; return 0; }
 API cuDriverGetVersion(int *version) { *version = 13000; return 0; }
 API cuDeviceGetCount(int *count) { *count = 1; return 0; }
 API cuDeviceGet(int *device, int ordinal) { *device = ordinal; return 0; }

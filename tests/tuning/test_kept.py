@@ -232,11 +232,11 @@ def test_ours_stand_aside(machine, env, options, files):
 
 def test_under_the_bounds_checker_none_is_read_or_written(machine):
     body = """
-        launch(tuned([64, 128]))
+        print(launch(tuned([64, 128]))[0])
         with triton_winfix.check_bounds():
-            print(launch(tuned([64, 128]))[1] > 0, launch(tuned([256, 512]))[1] > 0)
+            print(*launch(tuned([64, 128])), *launch(tuned([256, 128])))
     """
-    assert (run(machine.shim, body).printed, len(kept(machine))) == (["True True"], 1)
+    assert (run(machine.shim, body).printed, len(kept(machine))) == (["128", "64 2 256 2"], 1)
 
 
 def test_a_subclass_that_passes_on_what_it_lacks(machine):

@@ -23,7 +23,7 @@ def cut_down(call: JitCall, arguments: list[Argument], table: Table) -> tuple[Ji
         room = (tensor.end - tensor.address) // size
         if last < room:
             return descriptor
-        site = Site(call.place, (), "descriptor", True, (slot,), size, False)
+        site = Site(call.place.past_decorators(), (), "descriptor", True, (slot,), size, False)
         findings.append((site, Case(0, 1, tensor.address + last * size, (0, 0, 0))))
         smaller = copy.copy(descriptor)
         smaller.shape = _shrunk(descriptor.shape, descriptor.strides, excess=last + 1 - room)

@@ -28,6 +28,11 @@ class Place(NamedTuple):
         text = textwrap.indent(statement_at(self.file, self.line), "    ")
         return f'  File "{self.file}", line {self.line}, in {self.function}\n{text}'.rstrip()
 
+    def past_decorators(self) -> Place:
+        """Python takes a function's first decorator for its first line."""
+        lines = enumerate(linecache.getlines(self.file)[self.line - 1 :], self.line)
+        return self._replace(line=next((line for line, text in lines if text.lstrip().startswith("def ")), self.line))
+
 
 def statement_at(file: str, line: int) -> str:
     """Of a statement with a body, only the lines before that."""

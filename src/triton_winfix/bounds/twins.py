@@ -40,7 +40,7 @@ class Build:
 
     def run(self, call: JitCall, table: Table) -> None:
         self.table_address = table.address
-        self.twin.run(*call.args, **call.kwargs)
+        self.twin.run(*call.args, **_without_clusters(call))
 
     def findings(self, table: Table) -> list[Finding]:
         return [(self.sites[case.site], case) for case in table.take_cases(len(self.sites))]
@@ -102,11 +102,12 @@ class Twins:
         slots = slots_of(arguments)
         twin = self._twin(call.kernel, (options, *slots.items()))
         twin.device_caches[active.device()]  # threads would each make their own
+        warm_up = {**_without_clusters(call), "warmup": True}
 
         def compile_twin() -> tuple[Any, Any]:
             with current.call(Plan(call.place, options, slots)):
                 # In a new context, or the program's AsyncCompileMode would take it to a thread that has no plan.
-                return twin, contextvars.Context().run(twin.run, *call.args, **{**call.kwargs, "warmup": True})
+                return twin, contextvars.Context().run(twin.run, *call.args, **warm_up)
 
         return compile_twin
 
@@ -118,6 +119,14 @@ class Twins:
             vars(twin).update(twin_of=kernel, pre_run_hooks=[])
             twin.device_caches = defaultdict(twin.create_binder)
         return self._twins[key]
+
+
+def _without_clusters(call: JitCall) -> dict[str, Any]:
+    """The keywords, with one block of threads for each program, which computes the same.
+
+    Triton 3.6 cannot spread a reduction to one number, which each check has, over the blocks of a cluster.
+    """
+    return {name: value for name, value in call.kwargs.items() if name != "num_ctas" or name in call.values}
 
 
 def _load(twin: Any, binary: Any) -> Build:

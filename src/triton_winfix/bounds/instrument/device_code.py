@@ -32,7 +32,7 @@ def record(address, fine, table, SITE: tl.constexpr):
             tl.store(site + 3, tl.program_id(0))
             tl.store(site + 4, tl.program_id(1))
             tl.store(site + 5, tl.program_id(2))
-    return lowest == NONE
+    return tl.where(lowest == NONE, True, False)  # the interpreter of 3.9 takes a bare comparison for an int64
 
 
 @triton.jit

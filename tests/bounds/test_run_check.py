@@ -1,0 +1,101 @@
+"""`run --check` on whole programs, whose kernels run in Triton's interpreter."""
+
+import pytest
+
+KERNELS = """
+import torch, triton, triton.language as tl
+
+@triton.jit
+def overread(x):
+    tl.store(x, tl.sum(tl.load(x + tl.arange(0, 16))))
+
+@triton.jit
+def overwrite(x):
+    tl.store(x + tl.arange(0, 16), 1.0)
+
+def launch(kernel, length=10):
+    kernel[(1,)](x := torch.ones(length))
+    return x[0].item()
+"""
+
+
+@pytest.fixture
+def check(machine):
+    machine.use("torch-newest").env["TRITON_INTERPRET"] = "1"
+    (machine.folder / "kernels.py").write_text(KERNELS)
+
+    def run(program, *words, name="app.py"):
+        (machine.folder / name).write_text(f"from kernels import *\n{program}")
+        return machine.command("run", "--check", *(words or [name]))
+
+    return run
+
+
+@pytest.mark.windows
+def test_a_fault_that_the_program_catches_still_fails_the_run(check):
+    run = check("try: launch(overwrite)\nexcept Exception: print('carried on')")
+    assert (run.code, run.printed) == (1, ["carried on"])
+    assert "Out-of-bounds store in kernel overwrite" in run.stderr
+    assert [line.split()[-1] for line in run.stderr.splitlines() if line.startswith("  File")] == [
+        "launch",
+        "overwrite",
+    ]
+
+
+@pytest.mark.windows
+def test_a_fault_that_ends_the_program_shows_none_of_our_frames(check):
+    run = check("launch(overread)").failed("OutOfBoundsError: Out-of-bounds load")
+    files = {line.split('"')[1].rpartition("\\")[2] for line in run.stderr.splitlines() if line.startswith("  File")}
+    assert (run.code, files) == (1, {"app.py", "kernels.py"})
+
+
+@pytest.mark.windows
+def test_an_ignored_fault_and_one_in_the_programs_own_block_do_not(check):
+    program = """
+import triton_winfix
+print(launch(overread))
+with triton_winfix.check_bounds(keep_going=True):
+    launch(overwrite)
+"""
+    run = check(program, "--ignore", "none", "--ignore", "overr*", "app.py").ok()
+    assert run.printed == ["10.0"]
+    assert run.stderr.endswith(
+        "Lines that you ignore went wrong once.\nFaulty lines: 0. Launches that were fully checked: 2.\n"
+    )
+
+
+@pytest.mark.windows
+def test_the_workers_of_a_console_script_share_one_report(check):
+    program = "def test_read(): assert launch(overread) == 10\ndef test_write(): launch(overwrite)"
+    run = check(program, "--keep-going", "pytest", "-n2", "--dist=each", name="test_app.py")
+    assert (run.code, "4 passed" in run.stdout) == (1, True), run.stdout + run.stderr
+    found = [line for line in run.stderr.splitlines() if line.startswith(("Out-of-bounds", "  This line"))]
+    assert found == [
+        line
+        for start in ("store in kernel overwrite", "load in kernel overread")
+        for line in (f"Out-of-bounds {start}, program id (0, 0, 0)", "  This line went wrong 2 times.")
+    ]
+
+
+@pytest.mark.windows
+def test_the_programs_own_status_wins_and_its_sudden_end_loses_no_fault(check):
+    run = check("import os\nlaunch(overread)\nos._exit(7)", "--keep-going", "app.py")
+    assert (run.code, "Faulty lines: 1." in run.stderr) == (7, True)
+
+
+def test_a_run_that_checked_nothing_says_so(machine):
+    run = machine.command("run", "--check", machine.script("print(sys.argv[1:])"), "--keep-going").ok()
+    assert (run.printed, "Nothing was checked" in run.stderr) == (["['--keep-going']"], True)
+    assert machine.litter() == []
+
+
+def test_an_unchecked_launch_in_a_child_is_never_called_passed(machine):
+    child = machine.script("import rig\nrig.launch()")
+    parent = machine.script("import subprocess\nsubprocess.run([sys.executable, sys.argv[1]], check=True)")
+    run = machine.command("run", "--check", parent, child).launched()
+    assert "unchecked: add: its arguments are not torch tensors\nNo launch was fully checked" in run.stderr
+
+
+@pytest.mark.parametrize("option", [["--keep-going"], ["--ignore", "x"]])
+def test_its_options_need_it(machine, option):
+    assert machine.command("run", *option, machine.script("")).code == 2
