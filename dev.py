@@ -1,9 +1,9 @@
 """Set up whatever is missing, then test, lint or benchmark. Needs only Python 3.10 or newer.
 
-python dev.py test [--all] [--on STACK] [PYTEST ARGS]
+python dev.py test [--quick | --all] [--on STACK] [PYTEST ARGS]
 python dev.py lint
 python dev.py bench [ARGS]            run `triton-winfix bench` on this machine
-python dev.py comfyui                 pack the ComfyUI node, with the wheel, into dist/
+python dev.py dist                    put the wheel, the sdist and the ComfyUI node into dist/
 python dev.py python STACK [ARGS]     run one of the lab's Pythons
 """
 
@@ -47,33 +47,38 @@ def lint(_):
         ["mypy"],
         ["lint-imports", "--no-cache", "--no-logo"],
     ]
-    with tempfile.TemporaryDirectory() as dist:
+    with tempfile.TemporaryDirectory() as built:
         commands += [
-            ["uv", "build", "--quiet", "--out-dir", dist],
-            ["twine", "check", "--strict", f"{dist}/*.whl", f"{dist}/*.tar.gz"],
+            ["uv", "build", "--quiet", "--out-dir", built],
+            ["twine", "check", "--strict", f"{built}/*.whl", f"{built}/*.tar.gz"],
         ]
         env = {**os.environ, "PYTHONPATH": str(PROJECT / "src"), "TRITON_WINFIX": "0"}
         return max(subprocess.call([tools / tool, *words], cwd=PROJECT, env=env) for tool, *words in commands)
 
 
 def test(arguments):
-    from lab import build
+    from lab import build, wine
 
     parser = argparse.ArgumentParser(prog="dev.py test", allow_abbrev=False)
-    parser.add_argument("--all", action="store_true", help="every triton-windows from 3.1 on, and the slow tests")
+    parser.add_argument("--quick", action="store_true", help="only the tests that launch no kernel, without Wine")
+    parser.add_argument("--all", action="store_true", help="every case of the slow tests, and more Pythons")
     parser.add_argument("--on", action="append", choices=stacks.STACKS, help="run pytest on this stack only")
     options, pytest_arguments = parser.parse_known_args(arguments)
     if options.all:
         os.environ[stacks.EVERYTHING] = "1"
-    build.prepare(list(dict.fromkeys((*stacks.for_tests(), *(options.on or ())))))
+    if options.quick:
+        options.on, pytest_arguments = ["3.8" if stacks.WINDOWS else "linux"], ["-m", "quick", *pytest_arguments]
+    if not stacks.WINDOWS and not shutil.which("gcc"):
+        wine.install("gcc", "gcc", "libc6-dev")
     runs = {name: [] for name in options.on} if options.on else stacks.test_runs()
     failed = []
-    for name, selection in runs.items():
-        print(f"\n===== {name} =====", flush=True)
-        code = build.run_python(name, ["-m", "pytest", "-q", "-n2", *(pytest_arguments or selection)])
-        nothing_selected = code == 5 and pytest_arguments
-        if code and not nothing_selected:
-            failed.append(name)
+    with build.taking_orders():
+        for name, selection in runs.items():
+            print(f"\n===== {name} =====", flush=True)
+            code = build.run_python(name, ["-m", "pytest", "-q", "-n2", *(pytest_arguments or selection)])
+            nothing_selected = code == 5 and pytest_arguments
+            if code and not nothing_selected:
+                failed.append(name)
     return f"Tests failed on: {', '.join(failed)}" if failed else 0
 
 
@@ -97,10 +102,13 @@ def bench(arguments):
     return subprocess.call([python, "-m", "triton_winfix", "bench", *arguments])
 
 
-def comfyui(_):
+def dist(_):
     from lab import build, node
 
-    print(node.pack(build.build_wheel(), PROJECT / "dist"))
+    wheel = build.build_wheel()
+    folder = node.pack(wheel, PROJECT / "dist").parent
+    shutil.copytree(wheel.parent, folder, ignore=shutil.ignore_patterns(".*"), dirs_exist_ok=True)
+    print(*sorted(folder.iterdir()), sep="\n")
 
 
 def python(arguments):
@@ -108,12 +116,12 @@ def python(arguments):
 
     if not arguments or arguments[0] not in stacks.STACKS:
         return f"Name a stack: {', '.join(stacks.STACKS)}"
-    build.prepare([arguments[0]])
-    return build.run_python(arguments[0], arguments[1:])
+    with build.taking_orders():
+        return build.run_python(arguments[0], arguments[1:])
 
 
 if __name__ == "__main__":
-    commands = {command.__name__: command for command in (test, lint, bench, comfyui, python)}
+    commands = {command.__name__: command for command in (test, lint, bench, dist, python)}
     if len(sys.argv) < 2 or sys.argv[1] not in commands:
         sys.exit(__doc__)
     enter_tools_environment()

@@ -1,3 +1,4 @@
+import ctypes
 import json
 import os
 import shutil
@@ -18,13 +19,22 @@ settings.load_profile("quick")
 
 
 def _under_wine():
-    import ctypes
-
     return stacks.WINDOWS and hasattr(ctypes.CDLL("ntdll"), "wine_get_version")
 
 
+def pytest_configure():
+    """Where a DLL is cut or a program crashes, Windows would wait at a dialog. Child processes inherit this mode."""
+    if stacks.WINDOWS:
+        fail_critical_errors, no_crash_box, no_open_file_box = 0x1, 0x2, 0x8000
+        ctypes.WinDLL("kernel32").SetErrorMode(fail_critical_errors | no_crash_box | no_open_file_box)
+
+
+@pytest.hookimpl(tryfirst=True)  # before `-m` selects
 def pytest_collection_modifyitems(config, items):
     """Tests for another kind of machine are deselected, so that a skip always means something is amiss."""
+    for item in items:
+        if "driver" not in item.fixturenames and not item.get_closest_marker("slow"):
+            item.add_marker("quick")
     here = {
         "windows": stacks.WINDOWS,
         "linux": sys.platform == "linux",
@@ -32,17 +42,20 @@ def pytest_collection_modifyitems(config, items):
         "gpu": bool(shutil.which("nvidia-smi")) and "gpu" in config.option.markexpr,
     }
     elsewhere = [item for item in items if not all(here.get(mark.name, True) for mark in item.iter_markers())]
-    if _under_wine() and not os.environ.get(stacks.EVERYTHING):
+    if stacks.WINDOWS and not os.environ.get(stacks.EVERYTHING):
         elsewhere += _slow([item for item in items if item not in elsewhere])
     config.hook.pytest_deselected(items=elsewhere)
     items[:] = [item for item in items if item not in elsewhere]
 
 
 def _slow(items):
+    """The cases that wait for --all. Every test keeps one, unless it has just run on this machine's Linux."""
     seen = Counter()
     for item in items:
         seen[item.function] += 1
-        if (mark := item.get_closest_marker("slow")) and seen[item.function] > mark.kwargs.get("keep", 0):
+        ran_on_linux = _under_wine() and not item.get_closest_marker("windows")
+        mark = item.get_closest_marker("slow")
+        if mark and seen[item.function] > mark.kwargs.get("keep", 0 if ran_on_linux else 1):
             yield item
 
 

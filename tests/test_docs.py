@@ -18,13 +18,14 @@ CODE = "\n".join(ALL.split("```")[1::2])
 @pytest.mark.parametrize(
     "example", re.findall(r"```python\n(.*?)```(?:\n\n```text\n(.*?)```)?", ALL, re.DOTALL), ids=lambda _: "python"
 )
-def test_an_example_runs_and_prints_what_is_shown(machine, example):
+def test_an_example_prints_what_is_shown_and_leaves_the_shim_on(machine, example):
     code, shown = example
-    (path := machine.folder / "example.py").write_text(code)
+    is_on = "import triton\nprint(any(patch.state == 'applied' for patch in triton_winfix.status()))"
+    (path := machine.folder / "example.py").write_text(code + is_on)
     if "torch" in code:
         machine.use("torch-newest").env["TRITON_INTERPRET"] = "1"
     run = machine.finish(machine.spawn(path)).ok()
-    assert shown in run.stdout.replace(str(path), path.name)
+    assert run.stdout.replace(str(path), path.name) == f"{shown}True\n"
 
 
 @pytest.mark.parametrize("line", re.findall(r"(?:^triton-winfix|-m triton_winfix) (.*)", CODE, re.MULTILINE))

@@ -22,13 +22,13 @@ def test_it_keeps_its_patches_and_our_header_with_no_flag_for_us(machine):
     env = {"PATH": f"{stacks.folder('pyinstaller')}/Library/bin;{machine.env['PATH']}"}  # as conda's activation sets it
     machine.finish(machine.spawn("-m", "PyInstaller", *flags, script, env=env), timeout=1200).ok()
     machine.python = [str(machine.folder / "dist/app/app.exe")]
-    machine.finish(machine.spawn(env={"TRITON_WINFIX": "0"})).failed("Error")
+    machine.finish(machine.spawn(env={"TRITON_WINFIX": "0"})).failed("Python.h", "Failed to find C compiler")
     run = machine.finish(machine.spawn()).launched()
     assert (run.warnings, "failed" in run.states.values(), run.states["compiler"]) == ([], False, "applied")
     assert any(r"_internal\triton_winfix\toolchain\include" in command for command in run.programs)
 
 
 def test_code_of_ours_that_cannot_be_imported_is_reported_once(machine):
-    prelude = "sys.modules['triton_winfix.patching.wrappers'] = None\nimport triton_winfix\nimport rig"
+    prelude = "sys.modules['triton_winfix.hooking.wrappers'] = None\nimport triton_winfix\nimport rig"
     (warning,) = machine.shim(prelude=prelude).launched().warnings
     assert "cannot be imported" in warning

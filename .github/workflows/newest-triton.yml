@@ -10,7 +10,7 @@ permissions:
 
 jobs:
   seams:
-    runs-on: windows-latest
+    runs-on: windows-2025
     timeout-minutes: 45
     steps:
       - uses: actions/checkout@v4
@@ -20,4 +20,4 @@ jobs:
         with:
           python-version: "3.12"
       # test_with_triton.py fails if any patch stands down.
-      - run: python dev.py test --on newest tests/patching tests/faults/test_damage.py tests/faults/test_many_builders.py
+      - run: python dev.py test --on newest tests/hooking tests/faults/test_damage.py tests/faults/test_many_builders.py

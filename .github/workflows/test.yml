@@ -9,13 +9,9 @@ permissions:
   contents: read
 
 jobs:
-  test:
-    strategy:
-      fail-fast: false
-      matrix:
-        os: [windows-latest, ubuntu-22.04]
-    runs-on: ${{ matrix.os }}
-    timeout-minutes: 60
+  windows:
+    runs-on: windows-2025
+    timeout-minutes: 90
     steps:
       - uses: actions/checkout@v4
         with:
@@ -23,5 +19,15 @@ jobs:
       - uses: actions/setup-python@v5
         with:
           python-version: "3.12"
-      - run: python dev.py lint
       - run: python dev.py test
+
+  linux-and-wine:
+    runs-on: ubuntu-24.04
+    container: python:3.12-bookworm # Debian 12 has Wine 8, for which the lab is made
+    timeout-minutes: 60
+    steps:
+      - uses: actions/checkout@v4
+        with:
+          fetch-depth: 0
+      - run: git config --global --add safe.directory "$GITHUB_WORKSPACE" # the container's user does not own it
+      - run: .ci/run

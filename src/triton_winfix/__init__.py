@@ -2,8 +2,8 @@
 
 import sys
 
+from .hooking import Status
 from .patches import registry as _registry
-from .patching import Status
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:

@@ -10,6 +10,7 @@ import torch
 import triton
 import triton.language as tl
 from corpus import far_kernel, rand, zeros
+from triton.tools import ragged_tma
 
 from triton_winfix import OutOfBoundsError, check_bounds
 
@@ -184,3 +185,31 @@ def test_a_pointer_from_a_table_runs_unchecked():
     with check_bounds() as report:
         follow[(1,)](torch.tensor([value.data_ptr()], device=corpus.DEVICE), out)
     assert (torch.equal(value, out), report.checked, len(report.unchecked)) == (True, 0, 1)
+
+
+@triton.jit
+def stray(a, b, distance):
+    tl.static_assert(a.dtype == b.dtype)
+    tl.store(a + distance, 1.0)
+
+
+def test_a_comparison_of_types_does_not_let_one_argument_reach_another():
+    a, b = zeros(4), zeros(4)
+    assert fault_of(stray[(1,)], a, b, (b.data_ptr() - a.data_ptr()) // 4).argument == "a"
+
+
+def test_a_kernels_name_is_no_pattern_for_a_folder():
+    with pytest.raises(OutOfBoundsError), check_bounds(ignore="bou*"):
+        launch_sloppy()
+
+
+@triton.jit
+def unwind(source, out):
+    tl.store(out + tl.arange(0, 8)[None, :], ragged_tma.load_ragged(source, 2, 1, [0, 0]))
+
+
+def test_a_descriptor_whose_addresses_wrap_round_is_left_whole():
+    rows, out = rand(16, 8), zeros(8)
+    with check_bounds() as report:
+        unwind[(1,)](ragged_tma.create_ragged_descriptor(rows, [1, 8]), out)
+    assert (torch.equal(out, rows[2]), report.checked, "wrap round" in report.unchecked[0]) == (True, 0, True)

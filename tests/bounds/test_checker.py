@@ -14,10 +14,8 @@ import pytest
 from lab import installs, stacks
 
 HERE = Path(__file__).parent
-RUNNING_KERNELS = ["-m", "pytest", "-q", "--noconftest", "-pno:cacheprovider", "--import-mode=prepend"]
-RUNNING_KERNELS.append(str(HERE / "running_kernels.py"))
-# torch is found in its stack, behind the Triton under test.
-WITH_TORCH = f"sys.path.append(r'{installs.site_packages('torch-newest')}')\nimport triton_winfix, rig, torch"
+PYTEST = ["-m", "pytest", "-q", "--noconftest", "-pno:cacheprovider", "--import-mode=prepend"]
+RUNNING_KERNELS = [*PYTEST, HERE / "running_kernels.py"]
 CHECKING_VERSIONS = stacks.triton_versions(since="3.4")[::-1]
 
 
@@ -68,7 +66,9 @@ def test_the_corpus_compiles_for_cuda_outside_the_ordinary_cache(machine, versio
         print(json.dumps(held_to))
     """
     shutil.copyfile(HERE / "corpus.py", machine.script("").with_name("corpus.py"))
-    held_to = json.loads(machine.use(version).shim(body, prelude=WITH_TORCH).launched().printed[0])
+    # torch is found in its stack, behind the Triton under test.
+    prelude = f"sys.path.append(r'{installs.site_packages('torch-newest')}')\nimport triton_winfix, rig, torch"
+    held_to = json.loads(machine.use(version).shim(body, prelude=prelude).launched().printed[0])
     assert all(sorted(held_to[name]) == [[0], [1], [2]] for name in ("matmul", "nested", "tuples_casts_and_booleans"))
     assert (held_to["chosen_in_a_branch"][-2:], held_to["swapped_in_a_loop"][-1]) == ([[0, 1], [2]], [0, 1, 2])
     checked_cache = machine.local / "triton_winfix" / "checked"
@@ -100,8 +100,14 @@ def test_checked_builds_are_kept_until_they_are_pruned(machine):
     assert len(list(kept.glob("*/add.cubin"))) == 2
     for path in kept.rglob("*"):
         os.utime(path, (0, 0))
-    machine.command("cache", "prune", "--older-than", "1d", "--yes").ok()
+    machine.command("cache", "prune", "--older-than", "1d").ok()
     assert (list(kept.glob("*/add.cubin")), len(list(machine.cache.glob("*/add.cubin")))) == ([], 1)
+
+
+@pytest.mark.windows
+def test_compiled_kernels_on_the_stand_in(machine):
+    machine.use("torch-newest").script("")
+    machine.finish(machine.spawn(*PYTEST, HERE / "compiled_kernels.py", env={"PYTHONPATH": machine.scripts})).ok()
 
 
 def test_a_seam_that_has_moved_leaves_nothing_wrapped(machine):

@@ -89,10 +89,16 @@ def test_a_run_that_checked_nothing_says_so(machine):
     assert machine.litter() == []
 
 
+def test_a_file_of_the_current_directory_is_not_taken_for_a_module(machine):
+    (machine.folder / "glob.py").write_text("raise SystemExit('it ran')")
+    command = machine.script("from triton_winfix.cli import main\nsys.exit(main())")
+    machine.finish(machine.spawn(command, "run", "--check", machine.script(""))).ok()
+
+
 def test_an_unchecked_launch_in_a_child_is_never_called_passed(machine):
     child = machine.script("import rig\nrig.launch()")
     parent = machine.script("import subprocess\nsubprocess.run([sys.executable, sys.argv[1]], check=True)")
-    run = machine.command("run", "--check", parent, child).launched()
+    run = machine.command("run", "--check", parent, child, env={"TRITON_WINFIX_PORTABLE": None}).launched()
     assert "unchecked: add: its arguments are not torch tensors\nNo launch was fully checked" in run.stderr
 
 

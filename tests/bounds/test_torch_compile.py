@@ -46,3 +46,13 @@ def test_a_cuda_graph_is_checked_at_each_replay():
     out.zero_()
     graph.replay()  # its tables must outlive the block
     torch.testing.assert_close(out, x.cos())
+
+
+def test_a_model_that_torch_compile_puts_in_a_cuda_graph():
+    import torch
+
+    compiled, x = torch.compile(lambda x: x.tan() * 2, mode="reduce-overhead"), torch.rand(1000, device="cuda")
+    with triton_winfix.check_bounds() as report:
+        for _ in range(4):  # it is warmed up, captured and then replayed
+            torch.testing.assert_close(compiled(x), x.tan() * 2)
+    assert (report.checked >= 4, report.unchecked) == (True, [])

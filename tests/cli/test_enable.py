@@ -11,8 +11,9 @@ import pytest
 
 import _triton_winfix_startup as startup
 from lab import installs, stacks
+from lab.machine import CANNOT_START
 from triton_winfix import settings
-from triton_winfix.autostart import sitecustomize
+from triton_winfix.enabling import sitecustomize
 
 UNEDITED = """
     import multiprocessing
@@ -45,14 +46,14 @@ def test_an_unedited_script_fails_then_launches_with_its_child_then_fails_again(
         shutil.rmtree(machine.cache, ignore_errors=True)
         return machine.shim(UNEDITED, prelude="import rig", env={"CC": machine.temp})
 
-    unedited().failed("Error")
+    unedited().failed(CANNOT_START)
     assert "proved in a fresh Python" in machine.command("enable").ok().stdout
     machine.command("enable").ok()
     unedited().launched()
     assert not is_enabled(machine, TRITON_WINFIX="off")
     machine.command("disable").ok()
     assert "was not enabled" in machine.command("disable").ok().stdout
-    unedited().failed("Error")
+    unedited().failed(CANNOT_START)
 
 
 def test_children_of_a_patched_process_are_patched_in_the_same_environment_only(machine, site):

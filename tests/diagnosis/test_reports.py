@@ -88,7 +88,7 @@ def test_no_triton_beside_torch_2_7(machine, portable):
     (line,) = advice(machine, LAUNCH, "No module named 'triton'").cure()
     assert line.endswith('-s -m pip install "triton-windows==3.3.*"')
     machine.command("enable").ok()
-    unedited = machine.shim(LAUNCH, prelude="").failed()
+    unedited = machine.shim(LAUNCH, prelude="").failed("No module named 'triton'")
     assert unedited.cure() == explain(machine, unedited).cure() == [line]
     assert {name: check["remedy"] for name, check in doctor(machine).items()} == {"packages.triton": line}
     machine.paste([line])
@@ -339,7 +339,7 @@ def test_a_venv_that_uv_made(machine, has_uv):
     machine.python = [str(stacks.venv_python(machine.folder / "venv"))]
     machine.env["PATH"] += f";{uv.parent}" * has_uv
     machine.finish(machine.spawn("-m", "pip")).failed("No module named pip")
-    lines = machine.shim(LAUNCH, **BARE).failed().cure()
+    lines = machine.shim(LAUNCH, **BARE).failed("No module named 'triton'").cure()
     assert lines[0].startswith("uv pip install --python") if has_uv else lines[0].endswith("-m ensurepip")
     machine.paste(lines)
     machine.shim(LAUNCH, **BARE).launched()

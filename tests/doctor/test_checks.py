@@ -46,7 +46,7 @@ def test_a_patch_that_stands_down_never_sends_the_user_to_an_index(with_cards):
 @pytest.mark.windows
 @pytest.mark.parametrize(("state", "status"), [(None, "ok"), (0, "ok"), (1, "warn"), (2, "ok")])
 def test_fixture_smart_app_control(monkeypatch, state, status):
-    monkeypatch.setattr(security.registry, "_value", lambda path, name: state)
+    monkeypatch.setattr(security.windows_settings, "_value", lambda path, name: state)
     assert [check.status for check in security.check(None)] == [status]
 
 

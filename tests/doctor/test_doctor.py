@@ -9,6 +9,7 @@ import pytest
 
 from lab import installs, libraries, stacks, visual_studio
 from lab.machine import compile_c
+from triton_winfix.toolchain import msvc
 
 windows = pytest.mark.windows
 
@@ -162,6 +163,8 @@ def test_a_ptxas_that_fails_shows_its_log(machine, embedded):
 def test_fixture_intel_xpu_from_nothing_to_set_up(machine, embedded):
     programs, runtime = machine.folder / "programs", stacks.folder("3.8") / "msvcp140.dll"
     missing = {"xpu.visual-studio", "xpu.windows-sdk", "xpu.oneapi", "xpu.loader", "xpu.level-zero"}
+    if msvc.sdk():  # the lab can hide Visual Studio, but not an SDK that the registry names
+        missing.remove("xpu.windows-sdk")
     checks = doctor(machine, "--backend", "xpu", code=1)
     assert missing <= {name for name, check in checks.items() if check["status"] == "fail" and check["remedy"]}
     assert (checks["xpu.ocloc"]["status"], checks["xpu.oneapi"]["remedy"].endswith("=dl-essentials")) == ("warn", True)
@@ -169,9 +172,9 @@ def test_fixture_intel_xpu_from_nothing_to_set_up(machine, embedded):
     body = """
         import json
         from triton_winfix.diagnosis.dlls import search
-        from triton_winfix.doctor import intel, registry
+        from triton_winfix.doctor import intel, windows_settings
         inject(search, "system_folder", lambda: os.environ["TEMP"])
-        inject(registry, "long_paths_enabled", lambda: "ZE_PATH" in os.environ)
+        inject(windows_settings, "long_paths_enabled", lambda: "ZE_PATH" in os.environ)
         print(json.dumps({check.id: [check.status, str(*check.cure.commands)] for check in intel._checks() if check.status != "ok"}))
     """
     cl = visual_studio.install(programs, programs / "vs")
@@ -225,12 +228,15 @@ def test_an_embedded_python_that_is_enabled_gets_no_warning_and_its_repairs_are_
 
 
 @windows
-@pytest.mark.parametrize(("variable", "value"), [("TRITON_WINFIX_DISABLE", "compiler"), ("TRITON_INTERPRET", "1")])
+@pytest.mark.parametrize(
+    ("variable", "value", "error"),
+    [("TRITON_WINFIX_DISABLE", "compiler", "Python.h"), ("TRITON_INTERPRET", "1", "'numpy'")],
+)
 @pytest.mark.slow(keep=1)
-def test_a_setting_that_makes_the_program_fail_is_named(machine, embedded, variable, value):
+def test_a_setting_that_makes_the_program_fail_is_named(machine, embedded, variable, value, error):
     embedded()
     machine.env[variable] = value
-    machine.shim().failed("Error")
+    machine.shim().failed(error)
     checks = doctor(machine, code=1)
     assert (checks["settings"]["status"], checks["settings"]["remedy"]) == ("fail", f"set {variable}=")
     assert "triton_winfix repairs" not in str(checks)
@@ -238,7 +244,9 @@ def test_a_setting_that_makes_the_program_fail_is_named(machine, embedded, varia
 
 def test_an_unknown_error_is_shown_as_it_is_and_what_was_not_checked_is_listed(machine):
     installs.fake_torch(site := machine.folder / "site", "2.99.0", more="raise RuntimeError('nobody has seen this')")
-    report = machine.command("doctor", env={"PYTHONPATH": site}).failed().stdout
+    run = machine.command("doctor", env={"PYTHONPATH": site})
+    report = run.stdout
+    assert run.code == 1
     assert "fails. The cause is unknown.\n       RuntimeError: nobody has seen this" in report
     assert ("[SKIP] Whether torch 2.99.0" in report, "install" in report.lower()) == (True, False)
 

@@ -1,5 +1,6 @@
 """A cache root that cannot be used."""
 
+import errno
 import getpass
 import shutil
 import subprocess
@@ -17,7 +18,7 @@ UNWRITABLE = """
 @pytest.mark.slow
 def test_a_root_that_is_a_file(machine):
     machine.cache.write_text("mine")
-    machine.stock().failed("Error")
+    machine.stock().failed("NotADirectoryError", "[WinError 3]")
     runs = [machine.shim("rig.launch(); rig.launch(128)").launched() for _ in range(2)]
     assert [(run.compiles, len(run.warnings)) for run in runs] == [(2, 1), (0, 1)]
     assert f"{machine.cache} cannot be written (it is a file). Using {machine.local}" in runs[0].stderr
@@ -31,7 +32,7 @@ def test_an_unwritable_cache_serves_its_hits_and_the_rest_goes_to_the_fallback(w
     body = UNWRITABLE.format(code=code, after=after)
     first, second = warm_machine.shim(body).launched(), warm_machine.shim(body).launched()
     assert (first.compiles, first.builds, len(first.warnings), second.compiles) == (1, 0, 1, 0)
-    warm_machine.stock(body).failed("Error")
+    warm_machine.stock(body).failed(f"[Errno {getattr(errno, code)}]")
 
 
 @pytest.mark.linux

@@ -6,7 +6,7 @@ import shutil
 import pytest
 
 from lab import stacks
-from lab.machine import compile_c, tinycc
+from lab.machine import CANNOT_START, compile_c, tinycc
 from triton_winfix.toolchain import proof
 
 BUILD = "rig.use_stand_in()"
@@ -39,7 +39,7 @@ def mine(machine):
 @pytest.mark.slow(keep=2)
 def test_the_compiler_that_was_meant_is_used(machine, mine, typed):
     env = {"CC": typed.format(path=mine, folder=mine.parent, missing=mine.with_name("gone"))}
-    machine.stock(env=env).failed("Error")
+    machine.stock(env=env).failed(CANNOT_START)
     run = machine.shim(env=env).launched()
     (warning,) = run.warnings
     assert f"CC is {env['CC']}, which" in warning and f"Using {mine}" in warning
@@ -53,7 +53,7 @@ def test_the_compiler_that_was_meant_is_used(machine, mine, typed):
 @pytest.mark.slow(keep=1)
 def test_with_no_compiler_in_it_the_next_is_used(machine, typed, warnings):
     env = {"CC": typed.format(temp=machine.temp)}
-    machine.stock(env=env).failed("Error")
+    machine.stock(env=env).failed(CANNOT_START)
     run = machine.shim("import os\nrig.launch()\nprint(os.environ['CC'])", env=env).launched()
     assert (len(run.warnings), run.printed) == (warnings, [env["CC"]])
     assert machine.stock(env=env).launched().builds == 0  # stock hits what we built
@@ -67,15 +67,19 @@ def test_a_working_choice_is_left_alone(machine, mine):
 
 
 @pytest.mark.parametrize(
-    "behaviour",
-    ["return 3;", "return 0;", 'for (; strcmp(*argv, "-o"); argv++); fputs("junk", fopen(argv[1], "w")); return 0;'],
+    ("behaviour", "error"),
+    [
+        ("return 3;", "returned non-zero exit status 3"),
+        ("return 0;", "FileNotFoundError: [Errno 2]"),
+        ('for (; strcmp(*argv, "-o"); argv++); fputs("junk", fopen(argv[1], "w")); return 0;', "ImportError"),
+    ],
     ids=["fails", "writes nothing", "writes what does not load"],
 )
 @pytest.mark.slow(keep=1)
-def test_a_compiler_counts_only_if_its_module_loads(machine, behaviour):
+def test_a_compiler_counts_only_if_its_module_loads(machine, behaviour, error):
     source = f"#include <stdio.h>\n#include <string.h>\nint main(int argc, char **argv) {{ {behaviour} }}"
     env = {"CC": compile_c(source, machine.folder / "broken" / "gcc.exe")}
-    machine.stock(env={**env, "TRITON_CACHE_DIR": machine.folder / "stock"}).failed("Error")
+    machine.stock(env={**env, "TRITON_CACHE_DIR": machine.folder / "stock"}).failed(error)
     (warning,) = machine.shim(env=env).launched().warnings
     assert "which fails" in warning
     strict = {**env, "TRITON_CACHE_DIR": machine.folder / "strict", "TRITON_WINFIX_STRICT": "1"}

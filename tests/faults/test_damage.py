@@ -20,20 +20,29 @@ def damage(path, how):
 
 
 @pytest.mark.parametrize(
-    ("name", "how"),
+    ("name", "how", "error"),
     [
-        ("add.cubin", "empty"),
-        ("add.cubin", "cut short"),
-        ("add.cubin", "zero-filled"),
-        ("add.json", "cut short"),
-        ("add.json", "an object"),
-        ("__grp__add.json", "a list"),
+        ("add.cubin", "empty", "image is invalid"),
+        ("add.cubin", "cut short", "the driver gets {size} bytes"),  # it is not told the length, and reads on
+        ("add.cubin", "zero-filled", "image is invalid"),
+        ("add.json", "cut short", "JSONDecodeError"),
+        ("add.json", "an object", "KeyError"),
+        ("__grp__add.json", "a list", "'list' object has no attribute 'get'"),
     ],
 )
 @pytest.mark.slow(keep=3)
-def test_a_damaged_kernel_of_stocks_is_compiled_once_more(warm_machine, name, how):
-    damage(warm_machine.cached(name), how)
-    warm_machine.stock().failed()
+def test_a_damaged_kernel_of_stocks_is_compiled_once_more(warm_machine, name, how, error):
+    body = """
+        rig.use_stand_in()
+        def load_binary(name, binary, *rest):
+            if binary[:4] == b"\\x7fELF":
+                sys.exit(f"the driver gets {len(binary)} bytes")
+            return inner(name, binary, *rest)
+        inner = inject(rig.triton.runtime.driver.active.utils, "load_binary", load_binary)
+        rig.launch()
+    """
+    damage(path := warm_machine.cached(name), how)
+    warm_machine.stock(body).failed(error.format(size=path.stat().st_size))
     run = warm_machine.shim().launched()
     assert (run.compiles, run.builds, run.stderr, warm_machine.counts()) == (1, 0, "", {"repairs": 1})
     assert warm_machine.stock().launched().compiles == 0

@@ -30,7 +30,10 @@ def test_run_gives_it_once(machine):
 @pytest.mark.parametrize("name", ["exit-advice", "illegal-access"])
 @pytest.mark.slow
 def test_either_switch_turns_it_off(machine, name):
-    assert ADVICE not in machine.shim(FAULT, prelude=PRELUDE, env={"TRITON_WINFIX_DISABLE": name}).failed().stderr
+    assert (
+        ADVICE
+        not in machine.shim(FAULT, prelude=PRELUDE, env={"TRITON_WINFIX_DISABLE": name}).failed("illegal memory").stderr
+    )
 
 
 @pytest.mark.parametrize(
@@ -61,4 +64,4 @@ def test_it_runs_no_file_of_the_users(machine):
         "import importlib\nraise RuntimeError('Triton: Cannot find a working triton installation')",
         prelude="import triton_winfix",
     )
-    assert run.failed().printed == []
+    assert run.failed("Cannot find a working triton").printed == []

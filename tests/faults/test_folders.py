@@ -25,7 +25,7 @@ def test_a_cache_folder_in_another_script(machine, name, error):
 @pytest.mark.slow(keep=1)
 def test_a_folder_as_typed_in_a_shell(machine, version, variable, typed, meant):
     env = {"TRITON_CACHE_DIR": None, variable: typed.format(folder=machine.folder)}
-    machine.use(version).stock(env=env).failed("Error")
+    machine.use(version).stock(env=env).failed("[WinError 123]")
     assert len(machine.shim(env=env).launched().warnings) == 1
     assert len(list(machine.folder.glob(f"{meant}/*/add.cubin"))) == 1
 

@@ -1,5 +1,7 @@
 """Files that another program holds."""
 
+import sys
+
 import pytest
 
 SCANNED = """
@@ -94,7 +96,8 @@ def test_a_refused_rename_with_no_target_never_yields_a_path_to_nothing(machine)
     env = {"TRITON_WINFIX_RETRY_SECONDS": "0.2"}
     in_the_cache = "os.environ['TRITON_CACHE_DIR'] in rest[0] and rest[0].endswith('.cubin')"
     body = REFUSED.format(call="replace", code="EACCES", condition=in_the_cache)
-    machine.stock(body).failed("Error")
+    # triton-windows ignores the refusal, and then reads the file that is not there.
+    machine.stock(body).failed("FileNotFoundError" if sys.platform == "win32" else "refused")
     assert len(machine.shim(body, env=env).launched().warnings) == 1
     everywhere = REFUSED.format(call="replace", code="EACCES", condition="rest[0].endswith('.cubin')")
     machine.shim(everywhere.replace("launch()", "launch(64)"), env=env).failed(

@@ -3,6 +3,7 @@
 import pytest
 
 from lab import installs, stacks, visual_studio
+from lab.machine import CANNOT_START
 
 pytestmark = pytest.mark.windows
 
@@ -63,7 +64,7 @@ def test_two_pythons_share_one_cache_on_triton_3_1(machine):
     """
     machine.python = [str(newer)]
     machine.shim(build, prelude="").ok()
-    machine.use("3.1").stock().failed("Error")
+    machine.use("3.1").stock().failed("ImportError")
     assert [machine.shim().launched().builds for _ in range(2)] == [1, 0]
 
 
@@ -94,7 +95,7 @@ def test_fixture_msvc_needs_no_developer_prompt_and_its_russian_is_readable(mach
 def test_real_mingw_on_an_embedded_python(machine, embedded):
     embedded("3.4")
     folder = stacks.folder("mingw") / "Library" / "mingw-w64"
-    machine.stock(env={"CC": folder}).failed("Error")
+    machine.stock(env={"CC": folder}).failed(CANNOT_START)
     assert f"Using {folder}\\bin\\gcc.exe" in machine.shim(env={"CC": folder}).launched().warnings[0]
 
 

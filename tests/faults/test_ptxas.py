@@ -25,7 +25,9 @@ def test_the_bundled_one_stands_in(machine, version, variable, fault):
     ptxas = compile_c(TOO_OLD % ("11.8" if fault == "too old" else "12.1"), machine.folder / "toolkit" / "ptxas.exe")
     if fault == "not a program":
         ptxas.write_bytes(b"")
-    machine.use(version).stock(env={variable: ptxas}).failed()
+    errors = {"not a program": ["[WinError 193]"], "fails": ["error code 4294967295"]}
+    errors["too old"] = ["error code 4294967295", "PTX version 7.8 does not support"]
+    machine.use(version).stock(env={variable: ptxas}).failed(*errors[fault])
     litter = machine.litter()
     (warning,) = machine.shim(env={variable: ptxas}).launched().warnings
     assert (warning.endswith("nvidia\\bin\\ptxas.exe."), machine.litter()) == (True, litter)

@@ -3,6 +3,7 @@
 import pytest
 
 from lab import installs, stacks
+from lab.machine import CANNOT_START
 
 VERSIONS = stacks.triton_versions() if stacks.WINDOWS else ["linux-3.1", "linux-3.6", "linux"]
 
@@ -10,14 +11,15 @@ VERSIONS = stacks.triton_versions() if stacks.WINDOWS else ["linux-3.1", "linux-
 @pytest.mark.parametrize("version", VERSIONS)
 def test_a_bad_cc_and_a_damaged_cache_with_the_shim_imported_late(machine, version):
     late, env = "import rig\nimport triton_winfix", {"CC": machine.temp}
-    machine.use(version).stock(env=env).failed("Error")
+    machine.use(version).stock(env=env).failed(CANNOT_START)
     run = machine.shim(prelude=late, env=env).launched()
     assert ("failed" not in run.states.values(), len(run.warnings), machine.litter()) == (True, 1, [])
     assert machine.stock().launched().compiles == 0
     for path in machine.cache.glob("*/*"):
         if path.suffix in (".cubin", ".pyd", ".so"):
             path.write_bytes(bytes(path.stat().st_size))
-    machine.stock(env={"CC": machine.temp}).failed("Error")
+    builds_again = version == "linux" or stacks.numbers(version.removeprefix("linux-")) >= (3, 4)
+    machine.stock(env={"CC": machine.temp}).failed(CANNOT_START if builds_again else "ImportError")
     assert machine.shim(prelude=late).launched().compiles == 1
     warm = machine.shim(env=env).launched()
     assert (warm.compiles, warm.builds, warm.stderr) == (0, 0, "")
@@ -35,7 +37,7 @@ def test_no_headers_and_every_folder_named_in_another_script(machine, embedded, 
     machine.env.update(
         dict.fromkeys(("TEMP", "TMP", "TMPDIR", "LOCALAPPDATA", "USERPROFILE"), home), TRITON_CACHE_DIR=home / "cache"
     )
-    machine.stock().failed("Error")
+    machine.stock().failed("CalledProcessError", "UnicodeDecodeError")  # from the build, or from reading the path
     body = "from triton_winfix.fs import folders, paths\nfor module in (folders, paths): inject(module, 'narrow', lambda path: path if paths.is_narrow(path) else None)  # no short names\nrig.launch()"
     assert machine.shim(body).launched().stderr == ""
     assert (machine.shim().launched().compiles, len(list(home.glob("cache/*/add.cubin")))) == (0, 1)
@@ -55,7 +57,7 @@ def test_paths_past_260_characters(machine, version):
         rig.launch(kernel={name})
     """
     machine.use(version)
-    if version < "3.6":
+    if stacks.numbers(version) < (3, 6):
         machine.stock(body).failed("FileNotFoundError")
     assert [machine.shim(body).launched().compiles for _ in range(2)] == [1, 0]
     deep = machine.folder.joinpath(*["d" * 90] * 3)

@@ -1,4 +1,4 @@
-"""Runs under a real Windows torch. Importing inductor takes most of a minute, so one process shows both sides."""
+"""Runs the scenarios that are named, under a real Windows torch, and prints what each gave."""
 
 import contextlib
 import contextvars
@@ -6,16 +6,18 @@ import json
 import os
 import pickle
 import sys
+import tempfile
 import threading
 import traceback
 from pathlib import Path
 from unittest import mock
 
-import triton_winfix
+import triton_winfix  # noqa: F401
 
 # isort: split
 import rig
 import torch
+from packaging.version import Version
 from torch._inductor import codecache, config, cpp_builder
 from torch._inductor.runtime import triton_heuristics
 from windows_faults import inject
@@ -62,7 +64,9 @@ def damaged_module_of_a_cached_graph(folder):
     graph = graph_class.__new__(graph_class)
     vars(graph).update(cache_key=key, source_code=source, current_callable=None)
     try:  # noqa: SIM105
-        codecache.FxGraphCache._lookup_graph("f" * 52, [], True, None, *[None] * (torch.__version__ >= "2.6"))
+        codecache.FxGraphCache._lookup_graph(
+            "f" * 52, [], True, None, *[None] * (Version(torch.__version__) >= Version("2.6"))
+        )
     except AssertionError:  # it wants a shape environment
         pass
     pickle.loads(pickle.dumps(graph))
@@ -139,7 +143,7 @@ def bundle_round_trip(folder):
 
     os.environ["TRITON_CACHE_DIR"] = str(folder / "first")
     with config.patch(bundle_triton_into_fx_graph_cache=True):
-        rig.launch(512 if folder.name.startswith("stock") else 1024)
+        rig.launch()
         (entry,) = (path.parent for path in folder.glob("first/*/add.cubin"))
         TritonBundler.begin_compile()
         TritonBundler.put(entry.name, 0)
@@ -196,21 +200,12 @@ def static_launcher_for_a_chinese_user(folder):
     return [config.use_static_cuda_launcher, contextvars.copy_context().run(turn_on)]  # so that the setting ends here
 
 
-def outcome(scenario, side):
-    folder = Path(os.environ["TEMP"], f"{side}_{scenario.__name__}")
-    folder.mkdir()
+def outcome(scenario):
+    folder = Path(tempfile.mkdtemp(prefix=scenario.__name__))
     try:
         return scenario(folder)
     except Exception as error:
         return f"{error!s} {traceback.format_exc(-1)}"
 
 
-results = {"states": {patch.name: patch.state for patch in triton_winfix.status()}}
-for side in ("shim", "stock"):
-    results[side] = {name: outcome(globals()[name], side) for name in sys.argv[1:]}
-    folders = {name: os.environ[name] for name in ("TORCHINDUCTOR_CACHE_DIR", "TRITON_CACHE_DIR")}
-    triton_winfix.deactivate()
-    os.environ.update(
-        folders, TRITON_CACHE_DIR=os.environ["TEMP"]
-    )  # so that stock fails for each scenario's own reason
-print("RESULTS", json.dumps(results))
+print(json.dumps({name: outcome(globals()[name]) for name in sys.argv[1:]}))

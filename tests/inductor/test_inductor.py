@@ -35,26 +35,33 @@ UNHARMED = [
 SINCE_2_8 = {"bundle_round_trip": True, "static_launcher_for_a_chinese_user": [False, True]}
 
 
-@pytest.mark.parametrize("stack", ["torch-newest", "torch-oldest"])
+@pytest.mark.parametrize("stack", ["torch-2.16", "torch-newest", "torch-oldest"])
 @pytest.mark.slow(keep=1)
 def test_each_fault_fails_on_stock_and_holds_under_the_shim(machine, stack):
     visual_studio.install(machine.folder / "programs", machine.folder / "Build Tools")
-    expected = EXPECTED | (SINCE_2_8 if stack == "torch-newest" else {})
+    expected = EXPECTED | ({} if stack == "torch-oldest" else SINCE_2_8)
     expected |= dict.fromkeys(UNHARMED, True)
     names = list(expected)
     script = machine.use(stack).script(Path(__file__).with_name("scenarios.py").read_text(encoding="utf-8"))
-    env = {"TORCHINDUCTOR_CACHE_DIR": f'"{machine.folder / "inductor"}" ', "TRITON_CACHE_DIR": machine.folder / "缓存"}
-    run = machine.finish(machine.spawn(script, *names, env=env)).ok()
-    results = json.loads(next(line for line in run.printed if line.startswith("RESULTS"))[8:])
+    envs = {
+        "shim": {
+            "TORCHINDUCTOR_CACHE_DIR": f'"{machine.folder / "inductor"}" ',
+            "TRITON_CACHE_DIR": machine.folder / "缓存",
+        },
+        # With plain folders, so that stock fails for each scenario's own reason.
+        "stock": {"TORCHINDUCTOR_CACHE_DIR": machine.folder / "stock", "TRITON_WINFIX": "0"},
+    }
+    runs = {side: machine.finish(machine.spawn(script, *names, env=env)).ok() for side, env in envs.items()}
+    results = {side: json.loads(run.printed[-1]) for side, run in runs.items()}
 
     def holds(side, name):
         found = results[side][name]
         return expected[name] in str(found) if isinstance(expected[name], str) else found == expected[name]
 
-    assert "failed" not in results["states"].values()
+    assert ("failed" in runs["shim"].states.values(), set(runs["stock"].states.values())) == (False, {"disabled"})
     broken = {name: results["shim"][name] for name in names if not holds("shim", name)}
     assert not broken, json.dumps(broken, indent=1)
-    mended_by_torch = ["damaged_best_config"] if stack == "torch-newest" else []
+    mended_by_torch = [] if stack == "torch-oldest" else ["damaged_best_config"]
     assert [name for name in names if holds("stock", name)] == mended_by_torch + UNHARMED
     print("torn or failed in 10,000 on stock:", results["stock"]["writers_and_readers"])
 
@@ -70,8 +77,8 @@ def test_each_fault_fails_on_stock_and_holds_under_the_shim(machine, stack):
 )
 def test_fixture_the_static_launcher_is_off_where_it_cannot_work(tmp_path, monkeypatch, parses_with, env, stays_on):
     """The Windows wheels on PyPI have no CUDA launcher, so the DLL is a fixture."""
-    from triton_winfix.patching import NotNeeded
-    from triton_winfix.patching.changes import Changes
+    from triton_winfix.hooking import NotNeeded
+    from triton_winfix.hooking.changes import Changes
 
     (tmp_path / "lib").mkdir()
     (tmp_path / "lib" / "torch_python.dll").write_bytes(f"MZ\0{parses_with}\0".encode())

@@ -56,14 +56,15 @@ def test_dynamo_does_not_trace_a_tuning_that_follows_a_graph_break(machine):
     body = """
         import torch, timed_card
         torch.Tensor.data_ptr = lambda self: 0x10000
+        torch._dynamo.utils.set_compilation_metrics_limit(10_000)
         tuner = timed_card.tuned([64, 128])
         @torch.compile(backend="eager")
         def model(x):
             tuner[(1,)](x + 1, 1024, 2, 0.5)
             return x * 2
         total = model(torch.ones(4)).sum().item()
-        traced = [code() for code in torch._dynamo.convert_frame.input_codes.seen]
-        print(total, any(code and "triton_winfix" in code.co_filename for code in traced))
+        traced = torch._dynamo.utils.get_compilation_metrics()
+        print(total, any("triton_winfix" in (each.co_filename or "") for each in traced))
     """
     machine.use("torch-newest")
     assert machine.shim(body, env={"TRITON_WINFIX_DISABLE": "dynamo-frames"}).ok().printed == ["8.0 True"]

@@ -1,12 +1,16 @@
 """Build the stacks on this machine and keep them. Runs on the host, in dev.py's tools environment."""
 
 import asyncio
+import contextlib
 import io
 import os
 import re
 import shutil
 import subprocess
 import sys
+import tempfile
+import threading
+import traceback
 import zipfile
 from pathlib import Path
 
@@ -26,27 +30,59 @@ def build_wheel():
     return next(dist.glob("*.whl"))
 
 
-def prepare(names):
-    """Make each stack if it is missing or its recipe changed, and install a fresh wheel of the project in it."""
-    if not stacks.WINDOWS and any(stacks.STACKS[name].windows for name in names):
+@contextlib.contextmanager
+def taking_orders():
+    """While this lasts, `stacks.folder` gets each stack made, or brought up to date, when it is first asked for."""
+    _install_release()
+    wheel, is_over = build_wheel(), threading.Event()
+
+    def serve(orders):
+        while not is_over.wait(0.1):
+            for name in stacks.STACKS:
+                answer = orders / f"{name}.answer"
+                if (orders / name).exists() and not answer.exists():
+                    (orders / "draft").write_text(_failure_of(_prepare, name, wheel), encoding="utf-8")
+                    (orders / "draft").rename(answer)
+
+    with tempfile.TemporaryDirectory(prefix="orders-", dir=stacks.HOME) as orders:
+        os.environ[stacks.RUN] = Path(orders).name
+        server = threading.Thread(target=serve, args=(Path(orders),))
+        server.start()
+        try:
+            yield
+        finally:
+            is_over.set()
+            server.join()
+
+
+def _failure_of(function, *arguments):
+    try:
+        function(*arguments)
+    except (Exception, SystemExit):
+        return traceback.format_exc()
+    return ""
+
+
+def _prepare(name, wheel):
+    """Make the stack if it is missing or its recipe changed, and install a fresh wheel of the project in it."""
+    stack, marker = stacks.STACKS[name], stacks.place(name) / "recipe.txt"
+    needs_wine = stack.windows and not stacks.WINDOWS
+    if needs_wine:
         wine.prepare()
-    _unpack_release()
-    wheel = build_wheel()
-    for name in sorted(names, key=lambda name: name != "linux"):  # it compiles the others' bytecode
-        stack, marker = stacks.STACKS[name], stacks.folder(name) / "recipe.txt"
-        ours = [wheel] if stack.has_us else []
-        if not marker.exists() or marker.read_text() != recipe(stack):
-            print(f"Building the stack {name}", flush=True)
-            shutil.rmtree(stacks.folder(name), ignore_errors=True)
-            _install_python(stack, stacks.folder(name))
-            _install_packages(name, *ours, *stack.packages)
-            if stack.without_dependencies:
-                _install_packages(name, "--no-deps", *stack.without_dependencies)
-            if stack.windows:
-                _add_bytecode(name)
-            marker.write_text(recipe(stack))
-        if stack.has_us:
-            _install_packages(name, "--no-deps", "--reinstall", wheel)
+    if not marker.exists() or marker.read_text() != recipe(stack):
+        if needs_wine and not (stacks.place("linux") / "recipe.txt").exists():
+            _prepare("linux", wheel)  # it compiles the others' bytecode
+        print(f"Building the stack {name}", flush=True)
+        shutil.rmtree(stacks.place(name), ignore_errors=True)
+        _install_python(stack, stacks.place(name))
+        _install_packages(name, *[wheel] * stack.has_us, *stack.packages)
+        if stack.without_dependencies:
+            _install_packages(name, "--no-deps", *stack.without_dependencies)
+        if stack.windows:
+            _add_bytecode(name)
+        marker.write_text(recipe(stack))
+    elif stack.has_us:
+        _install_packages(name, "--no-deps", "--reinstall", wheel)
 
 
 def recipe(stack):
@@ -66,11 +102,16 @@ def run_python(name, arguments):
     return subprocess.call(command, env={**environment, "WINFIX_LAB": str(stacks.HOME)}, cwd=PROJECT)
 
 
-def _unpack_release():
-    """The source of the last release, for the tests of what it stored. This needs the repository's history."""
-    if not stacks.RELEASED.exists():
-        command = ["git", "archive", "--format=zip", stacks.RELEASED_COMMIT, "src"]
-        zipfile.ZipFile(io.BytesIO(subprocess.check_output(command, cwd=PROJECT))).extractall(stacks.RELEASED)
+def _install_release():
+    """The last release, for the tests of what it promised. This needs the repository's history."""
+    if stacks.RELEASED.exists():
+        return
+    archive = subprocess.check_output(["git", "archive", "--format=zip", stacks.RELEASED_COMMIT], cwd=PROJECT)
+    with tempfile.TemporaryDirectory(dir=stacks.HOME) as folder:
+        source, target = Path(folder, "source"), Path(folder, "target")
+        zipfile.ZipFile(io.BytesIO(archive)).extractall(source)
+        uv("pip", "install", "--python", sys.executable, "--no-deps", "--target", target, source)
+        target.rename(stacks.RELEASED)
 
 
 def _install_python(stack, folder):
@@ -96,7 +137,7 @@ def _install_python(stack, folder):
 
 def _add_bytecode(name):
     """Zips the standard library, for the embedded layout. Wine would take seconds to compile it in every process."""
-    folder, python = stacks.folder(name), stacks.python(name if stacks.WINDOWS else "linux")
+    folder, python = stacks.place(name), stacks.executable(name if stacks.WINDOWS else "linux")
     library = folder / "Lib"
     skipped = ("site-packages", "test", "idlelib", "tkinter")
     sources = [path for path in library.rglob("*.py") if path.relative_to(library).parts[0] not in skipped]
@@ -117,7 +158,7 @@ def _install_packages(name, *requirements):
     stack = stacks.STACKS[name]
     if stack.windows:
         where = ["--python", sys.executable, "--python-platform", "x86_64-pc-windows-msvc"]
-        where += ["--python-version", stack.python, "--target", stacks.folder(name) / "Lib" / "site-packages"]
+        where += ["--python-version", stack.python, "--target", stacks.place(name) / "Lib" / "site-packages"]
     else:
-        where = ["--python", stacks.python(name)]
+        where = ["--python", stacks.executable(name)]
     uv("pip", "install", "--only-binary", ":all:", *where, *requirements)

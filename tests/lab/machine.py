@@ -16,6 +16,7 @@ from pathlib import Path
 from . import stacks
 
 LAB = Path(__file__).parent
+CANNOT_START = "in _execute_child"  # in the traceback of a program that does not start, whatever the system calls that
 _NOT_INHERITED = ("TRITON", "_TRITON", "TORCHINDUCTOR", "CUDA_", "VCINSTALLDIR", "VCTOOLS", "WINDOWSSDK", "PYTEST")
 
 
@@ -62,6 +63,7 @@ class Run:
 
     def ok(self):
         assert self.code == 0, "\n".join((f"exit status {self.code}", *self.printed, self.stderr))
+        assert "Exception in thread" not in self.stderr, self.stderr
         return self
 
     def launched(self):
@@ -76,9 +78,10 @@ class Run:
         assert block, self.stdout + self.stderr
         return [line.strip() for line in block[2].splitlines()]
 
-    def failed(self, text=""):
+    def failed(self, *texts):
+        """With one of these texts on standard error."""
         assert self.code != 0, f"it was meant to fail\n{self.stdout}\n{self.stderr}"
-        assert text in self.stderr, self.stderr
+        assert any(text in self.stderr for text in texts), self.stderr
         return self
 
 
@@ -126,7 +129,7 @@ class Machine:
 
     def released(self, body="rig.launch()", env=(), **options):
         """Run with release 0.1.0 in the place of this tree."""
-        prelude = f"sys.path.insert(0, r'{stacks.RELEASED / 'src'}')\nimport triton_winfix.messages\nimport rig"
+        prelude = f"sys.path.insert(0, r'{stacks.RELEASED}')\nimport triton_winfix.messages\nimport rig"
         return self.shim(body, prelude=prelude, env={**dict(env), "_TRITON_WINFIX_PREFIX": None}, **options)
 
     def start(self, body="rig.launch()", *, prelude="import triton_winfix\nimport rig", env=()):

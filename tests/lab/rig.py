@@ -42,7 +42,7 @@ def use_stand_in():
 
     if GPUDriver.__init__.__name__ == "without_torch":
         return
-    if triton.__version__.startswith("3.6"):  # it imports torch at the first launch, for this one name
+    if triton.__version__.startswith("3.6."):  # it imports torch at the first launch, for this one name
         sys.modules.setdefault("torch", types.SimpleNamespace(Tensor=Tensor))
     driver = backends["nvidia"].driver
     driver.get_benchmarker = lambda self: lambda call, quantiles=None, **_: (call(), [1.0, 1.0, 1.0])[1]

@@ -2,15 +2,17 @@
 
 import os
 import sys
+import time
 from dataclasses import dataclass, field
 from pathlib import Path
 
 WINDOWS = sys.platform == "win32"
 HOME = Path(os.environ.get("WINFIX_LAB") or Path.home() / ".cache" / "triton-winfix-lab")
 RELEASED_COMMIT = "357c709"  # 0.1.0
-RELEASED = HOME / f"released-{RELEASED_COMMIT}"
+RELEASED = HOME / f"installed-{RELEASED_COMMIT}"
 DIST = HOME / "dist"
 EVERYTHING = "WINFIX_LAB_EVERYTHING"
+RUN = "WINFIX_LAB_RUN"  # names the folder through which this run of dev.py takes orders for stacks
 
 TRITON_WINDOWS = {
     "3.1": "3.1.0.post17",
@@ -114,17 +116,12 @@ def with_torch(version):
     return "torch-newest" if version == EVERYDAY_TORCH else f"torch-{version}"
 
 
-def for_tests():
-    rare = [] if os.environ.get(EVERYTHING) else [f"torch-{name}" for name in THREADED_TORCH if name != "2.13"]
-    return [name for name, stack in STACKS.items() if name not in ("newest", *rare) and (stack.windows or not WINDOWS)]
-
-
 def test_runs():
     """The stacks that run pytest, each with the tests that it runs."""
     # The oldest Python has the lowest dependencies too. Both run all that depends on either.
     core = [
         "tests/fs",
-        "tests/patching",
+        "tests/hooking",
         "tests/test_errors.py",
         "tests/test_counters.py",
         "tests/cli/test_run.py",
@@ -150,9 +147,28 @@ def venv_python(folder):
     return folder / ("Scripts/python.exe" if WINDOWS else "bin/python")
 
 
-def folder(name):
+def place(name):
     return HOME / "stacks" / name
 
 
+def executable(name):
+    return place(name) / ("python.exe" if STACKS[name].windows else "bin/python")
+
+
+def folder(name):
+    """A stack is made when a test first asks for it. Wine cannot do that, so dev.py is asked to, on the host."""
+    if RUN in os.environ:
+        order = HOME / os.environ[RUN] / name
+        answer = order.with_name(f"{name}.answer")
+        if not answer.exists():
+            order.touch()
+        while not answer.exists():
+            assert order.exists(), "dev.py has ended"
+            time.sleep(0.1)
+        assert not answer.read_text(encoding="utf-8"), answer.read_text(encoding="utf-8")
+    return place(name)
+
+
 def python(name):
-    return folder(name) / ("python.exe" if STACKS[name].windows else "bin/python")
+    folder(name)
+    return executable(name)

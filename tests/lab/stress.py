@@ -6,31 +6,36 @@ import time
 
 WORKER = """
     import json, random, struct, threading, time
+    import triton.language as tl
+    from triton.backends.compiler import GPUTarget
     from triton.runtime.cache import get_cache_manager
     tally = {{"operations": 0, "torn": 0, "failed": 0}}
-    metadata = dict(num_warps=4, num_ctas=1, shared=0, target=dict(backend="hip", arch="gfx1100", warp_size=32))
     # The smallest ELF file that is whole: a header, an empty section and a table of names.
     binary = struct.pack("<5s27xQQ8xH2xHH64x4xIQ8xQQ24x", b"\\x7fELF\\x02", 0, 64, 0, 2, 1, 3, 0, 0, 4)
 
+    @triton.jit
+    def k(x):
+        pass
+
     def content(key):
-        return key.encode() * 512
+        return f"{{key:064x}}" * 512
+
+    def add_stages(backend, stages, options, *_):  # the cache is real, and the compile costs almost nothing
+        stages["ttir"] = lambda module, metadata: ""
+        stages["amdgcn"] = lambda module, metadata: metadata.update(name="k", shared=0) or content(options.num_stages)
+        stages["hsaco"] = lambda text, metadata: binary
+
+    triton.backends.backends["amd"].compiler.add_stages = add_stages
+    source, target = triton.compiler.ASTSource(k, dict(x="i32")), GPUTarget("hip", "gfx1100", 32)
 
     def operate(choose):
-        key = f"{{choose.randrange(8):064x}}"
-        manager = get_cache_manager(key)
-        if choose.random() < 0.25:
-            contents = {{"k.amdgcn": content(key), "k.hsaco": binary, "k.json": json.dumps({{**metadata, "name": key}})}}
-            group = {{name: manager.put(data, name) for name, data in contents.items()}}
-            manager.put_group("k.json", group)
-        elif group := manager.get_group("k.json"):
-            try:
-                kernel = triton.compiler.CompiledKernel(None, group, key)  # as Triton reads a hit
-                return (kernel.name, kernel.asm["hsaco"], kernel.asm["amdgcn"]) == (key, binary, content(key).decode())
-            except FileNotFoundError:
-                if os.environ["TRITON_WINFIX"] == "0":
-                    raise
-                return True  # pruned since the lookup, which under the shim means a recompile
-        return True
+        key = choose.randrange(8)
+        kernel = triton.compile(source, target, dict(num_stages=key))
+        if choose.random() < 0.25:  # as a process does that has missed at the same time
+            manager, metadata = get_cache_manager(kernel.hash), json.dumps(kernel.metadata._asdict(), default=vars)
+            contents = {{"k.amdgcn": content(key), "k.hsaco": binary, "k.json": metadata}}
+            manager.put_group("k.json", {{name: manager.put(data, name) for name, data in contents.items()}})
+        return (kernel.metadata.num_stages, kernel.asm["hsaco"], kernel.asm["amdgcn"]) == (key, binary, content(key))
 
     def work(seed):
         choose = random.Random(seed)

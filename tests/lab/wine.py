@@ -25,16 +25,18 @@ def _loader():
     return shutil.which("/usr/lib/wine/wine64") or shutil.which("wine64") or shutil.which("wine")
 
 
+def install(what, *packages):
+    if not shutil.which("apt-get"):
+        sys.exit(f"The tests need {what}. Install it and run this again.")
+    print(f"Installing {what}", flush=True)
+    apt = ["apt-get", "-qq"] if os.geteuid() == 0 else ["sudo", "apt-get", "-qq"]
+    subprocess.run([*apt, "update"], check=True)
+    subprocess.run([*apt, "install", "-y", "--no-install-recommends", *packages], check=True, stdout=subprocess.DEVNULL)
+
+
 def prepare():
-    if not (_loader() and shutil.which("gcc")):
-        if not shutil.which("apt-get"):
-            sys.exit("The tests need 64-bit Wine and gcc. Install them and run this again.")
-        print("Installing Wine and gcc", flush=True)
-        apt = ["apt-get", "-qq"] if os.geteuid() == 0 else ["sudo", "apt-get", "-qq"]
-        subprocess.run([*apt, "update"], check=True)
-        subprocess.run(
-            [*apt, "install", "-y", "--no-install-recommends", "wine", "wine64", "gcc", "libc6-dev"], check=True
-        )
+    if not _loader():
+        install("64-bit Wine", "wine", "wine64")
     if not (PREFIX / "ready").exists():
         for command in (["wineboot", "-i"], ["winecfg", "-v", "win10"]):
             if run(command, os.environ):

@@ -126,7 +126,8 @@ def test_whatever_stops_it_the_old_triton_stays(machine, portable):
         )
 
     assert "Replace" in machine.command("setup", "--dry-run").ok().stdout
-    assert "Nothing was changed" in machine.command("setup").failed().stdout
+    declined = machine.command("setup")
+    assert (declined.code, "Nothing was changed" in declined.stdout) == (1, True)
     machine.command("setup", "--yes", env={"PIP_NO_INDEX": "1"}).failed("setup has stopped")
     program = machine.start("print(flush=True); input()", prelude="import triton")
     program.stdout.readline()

@@ -22,7 +22,7 @@ NAME, ENABLE = "Let pip install", "Turn triton_winfix on"
 def site(environment, monkeypatch):
     monkeypatch.setattr(backup.installed, "backup_folder", lambda: environment.site / "triton-winfix.backup")
     monkeypatch.setattr(backup, "_long", str)
-    monkeypatch.setattr(plan.autostart, "works", lambda: False)
+    monkeypatch.setattr(plan.enabling, "works", lambda: False)
     return environment.site
 
 

@@ -11,7 +11,7 @@ from typing import Any
 
 from .. import settings
 from ..fs.folders import ScratchFolder
-from ..toolchain import programs
+from ..toolchain import running
 
 SIDES = ("stock", "patched")
 MEASURES = ("import", "cold", "warm", "steady", "tuned_cold", "tuned_warm")
@@ -72,10 +72,10 @@ def _work(side: str, mode: str, **variables: str) -> dict[str, Any]:
     dropped = ("PYTHONDONTWRITEBYTECODE", "TRITON_INTERPRET", "TRITON_ALWAYS_COMPILE", "TRITON_CACHE_AUTOTUNING")
     env = {name: value for name, value in os.environ.items() if name not in dropped}
     env.update(variables, **{settings.SWITCH: "0" if side == "stock" else "", settings.PORTABLE: "1"})
-    code, output = programs.run([*programs.this_python(), _WORKER, mode], env=env, timeout=600)
+    code, output = running.run([*running.this_python(), _WORKER, mode], env=env, timeout=600)
     results = [line for line in output.splitlines() if line.startswith('{"import"')]
     if code or not results:
-        raise WorkerFailed(programs.last_error(output) or f"exit status {code}")
+        raise WorkerFailed(running.last_error(output) or f"exit status {code}")
     return json.loads(results[-1])  # type: ignore[no-any-return]
 
 

@@ -5,12 +5,12 @@ from __future__ import annotations
 import sys
 from typing import Any
 
+from ..hooking.changes import Changes
+from ..hooking.wrappers import intercept
 from ..logs import attempting
 from ..patches.triton import customs, layout, side_by_side
 from ..patches.tuning import autotuner
 from ..patches.tuning.request import Request
-from ..patching.changes import Changes
-from ..patching.wrappers import intercept
 from .arguments import JitCall, describe
 from .launches import Launches
 

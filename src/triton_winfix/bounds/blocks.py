@@ -2,9 +2,11 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable
+import contextlib
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field
 
+from ..errors import explained
 from . import faults, report, source
 from .faults import Launch, Site
 from .options import Options
@@ -12,6 +14,7 @@ from .report import Report
 from .table import Case
 
 Finding = tuple[Site, Case]
+_CRASHES = ("illegal memory access", "misaligned address", "illegal instruction", "unspecified launch failure")
 
 
 @dataclass(eq=False)
@@ -56,10 +59,19 @@ class Blocks:
         if errors and not options.keep_going:
             raise errors[0]
 
-    def crash(self, text: str) -> None:
-        for block in self._concerned():
-            report.add_crash(block.report, text)
-        self._save()
+    @contextlib.contextmanager
+    def explaining_a_crash(self, explanation: Callable[[], str]) -> Iterator[None]:
+        """A fault that the card finds is recorded too, and its error gains the explanation."""
+        try:
+            yield
+        except RuntimeError as error:
+            found = next((crash for crash in _CRASHES if crash in str(error)), None)
+            if not found:
+                raise
+            for block in self._concerned():
+                report.add_crash(block.report, f"The card reported: {found}.\n{explanation()}")
+            self._save()
+            raise explained(error, explanation()) from None
 
     def _concerned(self) -> list[Block]:
         """A fault inside a block of the program's own is the program's affair, and not the run's."""

@@ -8,8 +8,8 @@ import threading
 from collections.abc import Callable
 from typing import Any
 
+from ..hooking.changes import Changes
 from ..logs import could_not
-from ..patching.changes import Changes
 from . import autotuning
 from .blocks import Block, Blocks
 from .launches import Launches
@@ -50,11 +50,12 @@ class Checker:
         self._when_imported("torch.cuda.graphs", self.launches.install_in_graphs)
 
     def _install(self, triton: Any) -> None:
+        run = triton.JITFunction.run
         self.launches.install(triton)
         if hasattr(importlib.import_module("triton.language.semantic"), "TritonSemantic"):  # from 3.4
             from .twins import Twins
 
-            self.launches.twins = Twins(self.changes)
+            self.launches.twins = Twins(self.changes, run)
         autotuning.install(self.changes, triton, self.launches)
 
     def _when_imported(self, name: str, install: Callable[[Any], None]) -> None:

@@ -7,9 +7,9 @@ from contextlib import AbstractContextManager
 from dataclasses import dataclass, field
 from typing import TYPE_CHECKING, Any, NamedTuple
 
-from ..patching.changes import Changes
-from ..patching.wrappers import intercept
-from . import card, host_descriptors, source, table
+from ..hooking.changes import Changes
+from ..hooking.wrappers import intercept
+from . import card, source, table
 from .arguments import JitCall, describe
 from .blocks import Blocks
 from .faults import Launch
@@ -26,6 +26,7 @@ class _Captured(NamedTuple):
     launch: Launch
     build: Build
     table: Table
+    unchecked: list[str]
 
 
 @dataclass
@@ -37,7 +38,7 @@ class _Capture:
 class Graphs:
     def __init__(self, blocks: Blocks, one_at_a_time: AbstractContextManager[object]) -> None:
         self._blocks, self._one_at_a_time = blocks, one_at_a_time
-        self._thread = threading.local()
+        self._captures: dict[int, _Capture] = {}  # by the thread that began each
 
     def install(self, changes: Changes, graph_class: type) -> None:
         intercept(changes, graph_class, "capture_begin", self._begin)
@@ -45,7 +46,7 @@ class Graphs:
         intercept(changes, graph_class, "replay", self._replay)
 
     def capture(self, twins: Twins, call: JitCall, ordinary: Any) -> None:
-        capture, arguments = getattr(self._thread, "capture", None), describe(call.values)
+        capture, arguments = self._capture_in_progress(), describe(call.values)
         build = twins.build(call, arguments, self._blocks.options, ordinary)
         if isinstance(build, str):
             return self._plainly(twins, call, build)
@@ -55,22 +56,26 @@ class Graphs:
         own = Table(capture.free_memory[:words], len(build.sites))
         capture.free_memory = capture.free_memory[words:]
         launch = Launch(call.place, arguments, source.launching_lines())
-        call, findings = host_descriptors.cut_down(call, arguments, own)
-        build.run(call, own)
-        capture.launches.append(_Captured(launch, build, own))
-        return self._blocks.judge(launch, findings)
+        before = build.run(call, arguments, own)
+        capture.launches.append(_Captured(launch, build, own, before.unchecked))
+        return self._blocks.judge(launch, before.findings)
+
+    def _capture_in_progress(self) -> _Capture | None:
+        """autograd launches a backward pass from a thread of its own."""
+        captures = list(self._captures.values())
+        return captures[0] if len(captures) == 1 else self._captures.get(threading.get_ident())
 
     def _plainly(self, twins: Twins, call: JitCall, reason: str) -> None:
         twins.run_plainly(call)
         self._blocks.note(call.name, [reason])
 
     def _begin(self, wrapped: Any, graph: Any, args: Any, kwargs: Any) -> Any:
-        self._thread.capture = _Capture(table.zeroed(_WORDS, card.device()))
+        self._captures[threading.get_ident()] = _Capture(table.zeroed(_WORDS, card.device()))
         card.synchronize()
         return wrapped(*args, **kwargs)
 
     def _end(self, wrapped: Any, graph: Any, args: Any, kwargs: Any) -> Any:
-        capture, self._thread.capture = getattr(self._thread, "capture", None), None
+        capture = self._captures.pop(threading.get_ident(), None)
         result = wrapped(*args, **kwargs)
         launches = capture.launches if capture else []
         setattr(graph, _KEPT_AS, launches)
@@ -84,11 +89,13 @@ class Graphs:
             result = wrapped(*args, **kwargs)
             if card.is_capturing() or not self._blocks.open:
                 return result
+            with self._blocks.explaining_a_crash(lambda: "The fault came from this replay of a graph, or before it."):
+                card.synchronize()
             if not hasattr(graph, _KEPT_AS):
                 self._blocks.note("a CUDA graph", ["it was captured before the checker began"])
             # Every table is emptied before the first fault is raised.
             replayed = [(each, each.build.findings(each.table)) for each in getattr(graph, _KEPT_AS, ())]
             for each, findings in replayed:
-                self._blocks.note(each.launch.kernel.function, each.build.unchecked)
+                self._blocks.note(each.launch.kernel.function, each.unchecked)
                 self._blocks.judge(each.launch, findings)
             return result

@@ -5,10 +5,16 @@ from __future__ import annotations
 import copy
 from typing import Any
 
-from .arguments import Argument, JitCall, is_descriptor
+from .arguments import Argument, JitCall, flattened, is_descriptor
 from .blocks import Finding
 from .faults import Site
-from .table import Case, Table
+from .table import WRAPS_ROUND, Case, Table
+
+
+def unchecked(call: JitCall) -> list[str]:
+    descriptors = {name: each for name, each in flattened(call.values) if is_descriptor(each)}
+    wrapping = (name for name, each in descriptors.items() if _last_offset(each) >= WRAPS_ROUND)
+    return [f"the descriptor `{name}`, whose addresses wrap round" for name in wrapping]
 
 
 def cut_down(call: JitCall, arguments: list[Argument], table: Table) -> tuple[JitCall, list[Finding]]:
@@ -19,9 +25,8 @@ def cut_down(call: JitCall, arguments: list[Argument], table: Table) -> tuple[Ji
         if not is_descriptor(descriptor) or slot is None or min(descriptor.shape) <= 0:
             return descriptor
         tensor, size = arguments[slot], descriptor.base.element_size()
-        last = sum((length - 1) * stride for length, stride in zip(descriptor.shape, descriptor.strides, strict=True))
-        room = (tensor.end - tensor.address) // size
-        if last < room:
+        last, room = _last_offset(descriptor), (tensor.end - tensor.address) // size
+        if last < room or last >= WRAPS_ROUND:
             return descriptor
         site = Site(call.place.past_decorators(), (), "descriptor", True, (slot,), size, False)
         findings.append((site, Case(0, 1, tensor.address + last * size, (0, 0, 0))))
@@ -33,6 +38,10 @@ def cut_down(call: JitCall, arguments: list[Argument], table: Table) -> tuple[Ji
 
     has_one = any(each.is_descriptor for each in arguments)
     return call.mapped(fitting) if has_one else call, findings
+
+
+def _last_offset(descriptor: Any) -> int:
+    return int(sum((length - 1) * stride for length, stride in zip(descriptor.shape, descriptor.strides, strict=True)))
 
 
 def _shrunk(shape: list[int], strides: list[int], excess: int) -> list[int]:

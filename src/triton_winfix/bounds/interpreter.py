@@ -3,22 +3,20 @@
 from __future__ import annotations
 
 import contextlib
-import functools
 import sys
 from typing import Any
 
 import triton
 
-from ..patching.changes import Changes
-from ..patching.wrappers import intercept
+from ..hooking.changes import Changes
+from ..hooking.wrappers import intercept
+from . import host_descriptors
 from .arguments import Argument, JitCall, describe, flattened, is_descriptor, slots_of
 from .blocks import Blocks
 from .faults import Launch
 from .instrument import device_code, origins
 from .instrument.plan import Plan, current
-from .table import Table
-
-_table = functools.cache(lambda: Table.for_any_kernel("cpu"))
+from .table import MOST_SITES, Table, words_for, zeroed
 
 
 def run(blocks: Blocks, execute: Any, call: JitCall) -> None:
@@ -26,7 +24,8 @@ def run(blocks: Blocks, execute: Any, call: JitCall) -> None:
         blocks.note(call.name, ["TRITON_INTERPRET was set after Triton was imported"])
         execute(*call.args, **call.kwargs)
         return
-    table, arguments = _table(), list[Argument]()
+    words = words_for(MOST_SITES, len(list(flattened(call.values))))
+    table, arguments = Table(zeroed(words, "cpu"), MOST_SITES), list[Argument]()
 
     def prepare(values: dict[str, Any]) -> None:
         arguments[:] = describe(values)
@@ -38,8 +37,8 @@ def run(blocks: Blocks, execute: Any, call: JitCall) -> None:
     try:
         with _following_arguments(), current.call(plan):
             execute(*call.args, **call.kwargs)
-        blocks.note(call.name, sorted(plan.unchecked))
     finally:  # the zeros that a refused load gives can make the kernel fail later
+        blocks.note(call.name, sorted(plan.unchecked) + host_descriptors.unchecked(call))
         findings = [(plan.sites[case.site], case) for case in table.take_cases(len(plan.sites))]
         blocks.judge(Launch(call.place, arguments), findings)
 

@@ -18,8 +18,8 @@ from triton.runtime.cache import FileCacheManager
 
 from ..cache import entries, places
 from ..fs.folders import private_folder
-from ..patching.changes import Changes
-from ..patching.wrappers import intercept
+from ..hooking.changes import Changes
+from ..hooking.wrappers import intercept
 from .faults import Site
 from .instrument.plan import current, planned
 from .source import Place
@@ -47,8 +47,8 @@ def _cache_manager(wrapped: Any, _: Any, args: Any, kwargs: Any) -> Any:
     plan = current.value
     if not plan:
         return wrapped(*args, **kwargs)
-    # Triton's key knows a kernel's text and line, but not the files that the sites name.
-    identity = args, kwargs, plan.kernel, plan.options, plan.slots, sys.prefix, _checkers_digest()
+    # Triton's key knows a kernel's text and the line of its first decorator, but the sites name files and later lines.
+    identity = args, kwargs, plan.kernel.past_decorators(), plan.options, plan.slots, sys.prefix, _checkers_digest()
     private_folder()
     # A key that is an absolute path takes the place of the cache's root.
     manager = FileCacheManager(

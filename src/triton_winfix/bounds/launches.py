@@ -7,11 +7,10 @@ import threading
 from collections.abc import Callable, Iterator
 from typing import TYPE_CHECKING, Any
 
-from ..errors import explained
+from ..hooking.changes import Changes
+from ..hooking.scope import During
+from ..hooking.wrappers import intercept
 from ..logs import attempting, warn_once
-from ..patching.changes import Changes
-from ..patching.scope import During
-from ..patching.wrappers import intercept
 from . import card, faults, inductor
 from .arguments import Argument, JitCall, describe
 from .blocks import Blocks
@@ -20,13 +19,12 @@ from .graphs import Graphs
 if TYPE_CHECKING:
     from .twins import Twins
 
-_FAULTS = ("illegal memory access", "misaligned address", "illegal instruction", "unspecified launch failure")
 _TOO_OLD = "checking each access needs Triton 3.4"
 
 
 class Launches:
     def __init__(self, changes: Changes, blocks: Blocks) -> None:
-        self.one_at_a_time = threading.RLock()  # the launches of all threads share a table
+        self.one_at_a_time = threading.RLock()  # so that a fault belongs to one launch
         self.twins: Twins | None = None
         self.blocks = blocks
         # An autotuner sets these: to learn which kernels it will launch, and while it tries them.
@@ -51,7 +49,7 @@ class Launches:
         call = JitCall(kernel, args, kwargs)
         if self.collected.value is not None:
             return self.collected.value.append(call)
-        if kwargs.get("warmup") or "twin_of" in vars(kernel):
+        if kwargs.get("warmup"):
             return wrapped(*args, **kwargs)
         reason = self.twins.obstacle(call) if self.twins else _TOO_OLD
         if reason or not self.twins:
@@ -127,22 +125,11 @@ class Launches:
             if argument.largest_offset >= 2**31:
                 warn_once(f"in {name}, {argument}.")
         earlier = f"The fault came before this launch of {name}, and from no kernel that was watched."
-        with self._on_fault(lambda: earlier):
+        with self.blocks.explaining_a_crash(lambda: earlier):
             card.synchronize()
-        with self._on_fault(lambda: faults.guilty_launch(name, _evaluated(grid, values), arguments)):
+        with self.blocks.explaining_a_crash(lambda: faults.guilty_launch(name, _evaluated(grid, values), arguments)):
             yield arguments
             card.synchronize()
-
-    @contextlib.contextmanager
-    def _on_fault(self, explanation: Callable[[], str]) -> Iterator[None]:
-        try:
-            yield
-        except RuntimeError as error:
-            found = next((fault for fault in _FAULTS if fault in str(error)), None)
-            if not found:
-                raise
-            self.blocks.crash(f"The card reported: {found}.\n{explanation()}")
-            raise explained(error, explanation()) from None
 
 
 def _evaluated(grid: Any, values: dict[str, Any]) -> Any:

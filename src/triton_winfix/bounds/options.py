@@ -33,4 +33,5 @@ class Options(NamedTuple):
 
 
 def _is_path(path: str, pattern: str) -> bool:
-    return fnmatch(path, pattern) or fnmatch(path, f"*/{pattern.removeprefix('./')}")
+    may_be_the_end = "/" in pattern or pattern.endswith(".py")  # or `matmul*` would name a folder `matmul_bench`
+    return fnmatch(path, pattern) or (may_be_the_end and fnmatch(path, f"*/{pattern.removeprefix('./')}"))

@@ -42,14 +42,14 @@ class Report:
         lines = [f"unchecked: {line}" for line in self.unchecked]
         if self.ignored:
             lines.append(f"Lines that you ignore went wrong {_times(self.ignored)}.")
-        if len(self.faults) > 1 and self.faults[0].access != "load":
+        if len(self.faults) > 1 and self.faults[0].access in ("store", "atomic"):
             lines.append("A write was refused. Faults after it may follow from it, so mend the writes first.")
         if self.checked or self.faults:
             lines.append(f"Faulty lines: {len(self.faults)}. Launches that were fully checked: {self.checked}.")
         elif self.unchecked:
             lines.append("No launch was fully checked, so this says nothing about the lines above.")
         else:
-            lines.append("Nothing was checked, because no Triton kernel was launched.")
+            lines.append("Nothing was checked: the checker saw no launch of a Triton kernel come to its end.")
         return lines
 
 

@@ -12,7 +12,9 @@ from typing import Any, NamedTuple
 from .arguments import Argument
 
 SPARE, RANGES, RECORD = 2, 4, 6
-MOST_ARGUMENTS, MOST_SITES = 1024, 4096
+MOST_SITES = 4096
+# A descriptor of so many elements counts on addresses that wrap round, as those of triton.tools.ragged_tma do.
+WRAPS_ROUND = 2**60
 
 
 class Case(NamedTuple):
@@ -40,10 +42,6 @@ class Table:
     def __init__(self, memory: Any, sites: int) -> None:
         self._records, self._rest = memory[: RECORD * sites], memory[RECORD * sites :]
         self.address: int = self._rest.data_ptr()
-
-    @classmethod
-    def for_any_kernel(cls, device: str) -> Table:
-        return cls(zeroed(words_for(MOST_SITES, MOST_ARGUMENTS), device), MOST_SITES)
 
     @property
     def spare(self) -> Any:

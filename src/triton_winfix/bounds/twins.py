@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import contextvars
 import copy
-import functools
 import sys
 import textwrap
 from collections import defaultdict
@@ -12,16 +11,16 @@ from collections.abc import Callable, Hashable
 from dataclasses import dataclass
 from typing import Any, NamedTuple
 
+from ..hooking.changes import Changes
 from ..logs import could_not
 from ..patches.triton import active, customs
-from ..patching.changes import Changes
 from . import card, host_descriptors, instrument, kept_builds
 from .arguments import Argument, JitCall, describe, slots_of
 from .blocks import Finding
 from .faults import Site
 from .instrument.plan import Plan, current
 from .options import Options
-from .table import MOST_ARGUMENTS, Table
+from .table import Table, words_for, zeroed
 
 
 class Result(NamedTuple):
@@ -38,19 +37,23 @@ class Build:
     unchecked: list[str]
     table_address: int = 0  # for the next launch
 
-    def run(self, call: JitCall, table: Table) -> None:
+    def run(self, call: JitCall, arguments: list[Argument], table: Table) -> Result:
+        """Returns what is known before the kernel has run."""
+        call, findings = host_descriptors.cut_down(call, arguments, table)
         self.table_address = table.address
         self.twin.run(*call.args, **_without_clusters(call))
+        return Result(self.unchecked + host_descriptors.unchecked(call), findings)
 
     def findings(self, table: Table) -> list[Finding]:
         return [(self.sites[case.site], case) for case in table.take_cases(len(self.sites))]
 
 
 class Twins:
-    def __init__(self, changes: Changes) -> None:
+    def __init__(self, changes: Changes, run: Any) -> None:
+        """`run` is the method of kernels that we wrap. What lies round our wrapper has already had its turn."""
+        self._run = run
         self._twins: dict[Hashable, Any] = {}
         self._failures: dict[Hashable, str] = {}
-        self._table = functools.cache(Table.for_any_kernel)  # by device
         instrument.install(changes)
         kept_builds.install(changes)
         changes.on_undo(self._twins.clear)
@@ -63,8 +66,6 @@ class Twins:
             return "a Gluon kernel"
         if call.kwargs.get("ir_override") or customs.overrides_kernels():
             return "a file takes the place of its source"
-        if len(arguments) > MOST_ARGUMENTS:
-            return f"it has more than {MOST_ARGUMENTS} tensors"
         if (arguments and not slots_of(arguments)) or not hasattr(sys.modules.get("torch"), "zeros"):
             return "its arguments are not torch tensors"
         return ""
@@ -74,11 +75,11 @@ class Twins:
         if isinstance(build, str):
             self.run_plainly(call)
             return Result([build], [])
-        table = self._table(card.device())
+        # Not kept for the next launch: torch.compile's CUDA graphs allow nothing to stay behind in their pool.
+        table = Table(zeroed(words_for(len(build.sites), len(arguments)), card.device()), len(build.sites))
         table.fill(arguments)
-        call, findings = host_descriptors.cut_down(call, arguments, table)
-        build.run(call, table)
-        return Result(build.unchecked, findings + build.findings(table))
+        before = build.run(call, arguments, table)
+        return Result(before.unchecked, before.findings + build.findings(table))
 
     def run_plainly(self, call: JitCall) -> None:
         self._twin(call.kernel, "plain").run(*call.args, **call.kwargs)
@@ -116,7 +117,7 @@ class Twins:
         key = id(kernel), kernel.cache_key, variant
         if key not in self._twins:
             twin = self._twins[key] = copy.copy(kernel)
-            vars(twin).update(twin_of=kernel, pre_run_hooks=[])
+            vars(twin).update(twin_of=kernel, pre_run_hooks=[], run=self._run.__get__(twin))
             twin.device_caches = defaultdict(twin.create_binder)
         return self._twins[key]
 

@@ -12,14 +12,18 @@ from ..bounds.options import Options
 from ..fs.folders import ScratchFolder
 from . import output
 
+# As `-m triton_winfix`, but no file of the current directory can take the place of a module that we import.
+_START = "import sys; sys.path[0] = sys.path[0] or sys.executable; from triton_winfix.cli import main; sys.exit(main())"
+
 
 def run(program: list[str], options: Options) -> int:
     """Returns the program's exit status. If that is 0 and a fault was found, 1."""
     with ScratchFolder() as folder:
         python = [sys.executable, *subprocess._args_from_interpreter_flags()]  # type: ignore[attr-defined]
         unbuffered = ["-u"] if getattr(sys.stdout, "write_through", False) else []
-        command = [*python, *unbuffered, "-m", "triton_winfix", "run", "--", *program]
-        status = _wait(subprocess.Popen(command, env={**os.environ, **processes.invitation(folder, options)}))
+        command = [*python, *unbuffered, "-c", _START, "run", "--", *program]
+        env = {**os.environ, **processes.invitation(folder, options)}
+        status = _wait(subprocess.Popen(command, env=env, close_fds=False))
         found = processes.gather(folder)
     output.complain(f"\ntriton_winfix: The report of the bounds checker\n\n{found}")
     return _as_exit_status(status) or int(report.has_failed(found))

@@ -75,8 +75,8 @@ def examine(backend: str | None = None, dll: str | None = None) -> list[Check]:
 
 def _fix(checks: list[Check], ask: bool) -> bool:
     """Whether anything was changed. The dialogue goes to standard error, which leaves --json whole."""
-    from ..autostart import CannotChange
     from ..doctor.redact import redact
+    from ..enabling import CannotChange
 
     changed = False
     for check in checks:

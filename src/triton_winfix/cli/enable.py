@@ -26,11 +26,11 @@ def add_to(commands: Any) -> None:
 
 
 def enable(arguments: argparse.Namespace) -> int:
-    from .. import autostart
+    from .. import enabling
 
     try:
-        path = autostart.enable(through_sitecustomize=arguments.sitecustomize)
-    except autostart.CannotChange as error:
+        path = enabling.enable(through_sitecustomize=arguments.sitecustomize)
+    except enabling.CannotChange as error:
         output.complain(f"Not enabled. {error}")
         return 1
     output.say(f"Enabled for {sys.prefix} through {path}, and proved in a fresh Python.")
@@ -42,16 +42,16 @@ def enable(arguments: argparse.Namespace) -> int:
 
 
 def disable(_: argparse.Namespace) -> int:
-    from .. import autostart
+    from .. import enabling
 
     try:
-        changed = autostart.disable()
-    except autostart.CannotChange as error:
+        changed = enabling.disable()
+    except enabling.CannotChange as error:
         output.complain(f"Not disabled. {error}")
         return 1
     output.say(f"Disabled: undid {' and '.join(changed)}." if changed else f"It was not enabled for {sys.prefix}.")
     if settings.switched_on():
         output.say(f"{settings.SWITCH} keeps triton_winfix on in this shell, though. Unset it.")
-    if autostart.works():
+    if enabling.works():
         output.say("A start-up file of your own still imports triton_winfix.")
     return 0

@@ -30,7 +30,7 @@ def add_to(commands: Any) -> None:
 def run(arguments: argparse.Namespace) -> int:
     import hashlib
 
-    from ..autostart import CannotChange
+    from ..enabling import CannotChange
     from ..fs.folders import private_path
     from ..fs.locks import Lock
     from ..setup.installing import Refused

@@ -10,7 +10,7 @@ import threading
 from typing import NamedTuple
 
 from ..logs import attempting
-from ..toolchain import programs, proof
+from ..toolchain import proof, running
 from . import driver_query
 
 _lock = threading.Lock()
@@ -48,10 +48,10 @@ def ask() -> Driver:
 def _ask() -> Driver:
     with attempting("ask NVIDIA's driver", OSError, ValueError, IndexError):
         # cuInit fixes which cards a process sees, and the program may not have chosen yet.
-        if _is_in_use() or not programs.can_start_python():
+        if _is_in_use() or not running.can_start_python():
             status, version, cards = driver_query.query()
         else:
-            output = programs.run([sys.executable, "-I", "-S", driver_query.__file__], timeout=60).output
+            output = running.run([sys.executable, "-I", "-S", driver_query.__file__], timeout=60).output
             status, version, cards = json.loads(output.splitlines()[-1])
         return Driver(status, (version // 1000, version % 1000 // 10), [Card(*card) for card in cards])
     return NONE

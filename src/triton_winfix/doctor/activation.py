@@ -6,7 +6,7 @@ import sys
 import time
 from collections.abc import Iterator
 
-from .. import autostart, counters, settings
+from .. import counters, enabling, settings
 from ..diagnosis.finding import Cure
 from ..shell import command, our_command
 from .machine import Machine
@@ -35,12 +35,12 @@ def _state(status_if_off: str) -> Check:
     if not settings.WINDOWS and not settings.portable():
         cure = Cure(commands=(command("export", f"{settings.PORTABLE}=1"),))
         return Check("activation", status_if_off, "Off Windows triton_winfix repairs nothing unless asked.", [], cure)
-    if settings.switched_on() or autostart.works():
+    if settings.switched_on() or enabling.works():
         return Check("activation", "ok", "triton_winfix is enabled for every program of this Python.")
     summary = "triton_winfix is not enabled, so it serves only the programs that import it."
     if status_if_off == "ok":
         return Check("activation", "ok", summary)
-    fix = Fix(f"Enable triton_winfix for every program of {sys.prefix}", autostart.enable)
+    fix = Fix(f"Enable triton_winfix for every program of {sys.prefix}", enabling.enable)
     return Check("activation", "warn", summary, [], Cure(commands=(our_command("enable"),)), fix)
 
 

@@ -16,7 +16,7 @@ from ..diagnosis import installed
 from ..diagnosis.finding import Cure
 from ..fs import files, paths
 from ..shell import command, our_command
-from . import registry
+from . import windows_settings
 from .machine import Machine
 from .record import Check, Fix, repaired
 
@@ -37,7 +37,7 @@ def check(_: Machine) -> Iterator[Check]:
         cure = Cure(commands=(our_command("cache", "prune", "--older-than", "7d"),))
         yield Check("cache.space", "warn", f"Only {free / 1e6:.0f} MB is free for the cache.", [root], cure, prune)
     # A key, a temp folder and a typical fused kernel's name take 160 characters.
-    if settings.WINDOWS and len(root) > 100 and not registry.long_paths_enabled():
+    if settings.WINDOWS and len(root) > 100 and not windows_settings.long_paths_enabled():
         summary = f"The cache's path has {len(root)} characters, so its files may pass Windows' limit of 260."
         yield repaired(Check("cache.path-length", "warn", summary, [root], _move_cache()), "cache-files")
     if _SYNCED.search(root + os.sep) or _is_remote(root):

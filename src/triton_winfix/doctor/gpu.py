@@ -10,7 +10,7 @@ from ..diagnosis.causes import card
 from ..diagnosis.driver import Card, Driver
 from .machine import Machine
 from .record import Check, of_finding
-from .registry import display_adapters
+from .windows_settings import display_adapters
 
 
 def check(machine: Machine) -> Iterator[Check]:

@@ -13,7 +13,7 @@ from ..diagnosis.dlls import image, search
 from ..diagnosis.finding import Cure
 from ..shell import command, open_page
 from ..toolchain import msvc, programs
-from . import registry
+from . import windows_settings
 from .machine import Machine
 from .record import Check
 
@@ -33,7 +33,7 @@ def check(machine: Machine) -> Iterator[Check]:
         yield from [Check("xpu", "skip", "The Intel XPU checks are for Windows.")] * needed
         return
     # Most laptops have Intel graphics beside the card that is really used.
-    has_card = any("Intel" in name and "Arc" in name for name in registry.display_adapters())
+    has_card = any("Intel" in name and "Arc" in name for name in windows_settings.display_adapters())
     if needed or (has_card and not driver.ask().cards):
         for found in _checks():
             found.status = "warn" if found.status == "fail" and not needed else found.status
@@ -41,11 +41,11 @@ def check(machine: Machine) -> Iterator[Check]:
 
 
 def _checks() -> Iterator[Check]:
-    if registry.long_paths_enabled():
+    if windows_settings.long_paths_enabled():
         yield Check("xpu.long-paths", "ok", "LongPathsEnabled is on.")
     else:
         summary = "LongPathsEnabled is off. Turning it on takes an administrator's prompt."
-        yield Check("xpu.long-paths", "fail", summary, cure=Cure.by(registry.ENABLE_LONG_PATHS))
+        yield Check("xpu.long-paths", "fail", summary, cure=Cure.by(windows_settings.ENABLE_LONG_PATHS))
     studios = [each for each in msvc.visual_studios() if installed.release(each["installationVersion"]) >= (17, 0)]
     if not studios:
         summary = f"Visual Studio 2022 with {msvc.CPP_TOOLS} is not installed."

@@ -14,7 +14,7 @@ from ..diagnosis import installed
 from ..diagnosis.causes import triton_install
 from ..diagnosis.finding import Finding
 from ..fs.folders import ScratchFolder
-from ..toolchain import programs
+from ..toolchain import running
 from .record import Check
 
 TIME_LIMIT = 180.0
@@ -66,7 +66,7 @@ def run_probe(name: str, without: Iterable[str] = ()) -> Probe:
     # A cache of its own, so that everything is really built, and the user's is left as it is.
     with ScratchFolder() as folder:
         env.update({settings.PORTABLE: "1", "TRITON_CACHE_DIR": folder})
-        code, output = programs.run([*programs.this_python(), _PROBES, name], env=env, timeout=TIME_LIMIT)
+        code, output = running.run([*running.this_python(), _PROBES, name], env=env, timeout=TIME_LIMIT)
     probe, under_way, said = Probe(), None, []
     for line in output.splitlines():
         if not line.startswith("PROBE "):

@@ -6,7 +6,7 @@ from collections.abc import Iterator
 
 from .. import settings
 from ..diagnosis.causes import libraries
-from . import registry
+from . import windows_settings
 from .machine import Machine
 from .record import Check
 
@@ -17,7 +17,7 @@ _ON, _EVALUATING = 1, 2
 def check(_: Machine) -> Iterator[Check]:
     if not settings.WINDOWS:
         return
-    state = registry.smart_app_control()
+    state = windows_settings.smart_app_control()
     if state == _ON:
         summary = "Smart App Control is on. It can block torch's DLLs, and each helper that Triton builds."
         yield Check(_ID, "warn", summary, ["It shows as WinError 4551."], libraries.SMART_APP_CONTROL)

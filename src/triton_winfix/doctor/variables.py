@@ -10,7 +10,7 @@ from ..diagnosis.finding import Cure
 from ..fs import paths
 from ..shell import command
 from ..toolchain import ptxas
-from . import registry
+from . import windows_settings
 from .machine import Machine, run_probe
 from .record import Check
 
@@ -65,7 +65,7 @@ def unset(*names: str) -> Cure:
     if not settings.WINDOWS:
         return Cure(commands=(command("unset", *names),))
     here = tuple(command("set", f"{name}=") for name in names)
-    keys = [(key, name) for name in names for key in registry.keys_that_set(name)]
+    keys = [(key, name) for name in names for key in windows_settings.keys_that_set(name)]
     if not keys:
         return Cure(commands=here)
     advice = "New windows keep the old value until you sign out of Windows and sign in again."

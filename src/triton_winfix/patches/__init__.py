@@ -1,7 +1,7 @@
 """The catalogue of patches, and their state. Only this folder touches Triton's or torch's internals."""
 
-from ..patching import Patch
-from ..patching.registry import Registry
+from ..hooking import Patch
+from ..hooking.registry import Registry
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:

@@ -2,7 +2,7 @@
 
 import sys
 
-from ..patching.changes import Changes
+from ..hooking.changes import Changes
 
 
 def apply(changes: Changes) -> None:

@@ -7,8 +7,8 @@ import atexit
 import os
 import sys
 
-from ..patching import could_not
-from ..patching.changes import Changes
+from ..hooking import could_not
+from ..hooking.changes import Changes
 
 
 def apply(changes: Changes) -> None:

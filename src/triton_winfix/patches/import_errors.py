@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from ..patching.changes import Changes
+from ..hooking.changes import Changes
 
 
 def apply(changes: Changes) -> None:

@@ -10,8 +10,8 @@ from typing import IO, Any, Protocol
 from ..fs import files
 from ..fs.paths import extended
 from ..fs.refusals import Right
-from ..patching.changes import Changes
-from ..patching.wrappers import Call, Seam
+from ..hooking.changes import Changes
+from ..hooking.wrappers import Call, Seam
 
 Command = Sequence[str] | str
 Completed = subprocess.CompletedProcess[Any]

@@ -7,9 +7,9 @@ import subprocess
 import tempfile
 
 from .. import notices
-from ..patching import NotNeeded
-from ..patching.changes import Changes
-from ..patching.wrappers import Seam
+from ..hooking import NotNeeded
+from ..hooking.changes import Changes
+from ..hooking.wrappers import Seam
 from .library import Builtins, Subprocess, Tempfile, open_patiently_in
 from .triton import helper, kernel_cache, layout, remembered, side_by_side, stock_build
 from .triton.shapes import Autotuner, Builder, CompiledKernel, Compiler, Manager, NewManager

@@ -11,7 +11,7 @@ from functools import partial
 from pathlib import Path
 from typing import NamedTuple
 
-from .. import autostart, settings
+from .. import enabling, settings
 from ..diagnosis import compatibility, cures, damage, driver, installed, installer
 from ..diagnosis.causes import card, triton_install
 from ..diagnosis.finding import Cure, Finding
@@ -45,8 +45,8 @@ def make() -> Plan:
     if settings.WINDOWS:
         _add_installs(plan)
         _add_pip(plan)
-    if not autostart.works():
-        plan.steps.append(Step(f"Turn triton_winfix on for every program of {sys.prefix}", autostart.enable))
+    if not enabling.works():
+        plan.steps.append(Step(f"Turn triton_winfix on for every program of {sys.prefix}", enabling.enable))
     return plan
 
 

@@ -11,9 +11,9 @@ from typing import NamedTuple
 from .. import counters, settings
 from ..errors import explained
 from ..fs import files
-from ..logs import could_not, warn_once
+from ..logs import warn_once
 from ..text import decode
-from . import abi, build_report, compilers, headers, invocation, proof
+from . import build_report, compilers, headers, invocation, verdict
 from .compilers import Compiler
 from .job import Attempt, Job, Proof
 
@@ -83,7 +83,7 @@ def _stock_attempt(job: Job, stock: StockBuild) -> Attempt:
     except Exception as error:
         attempt.error, attempt.failure = error, f"{type(error).__name__}: {error}"
     else:
-        _judge(job, attempt, must_load=job.proof is Proof.ALL)
+        verdict.judge(job, attempt, must_load=job.proof is Proof.ALL)
     if stock.command:
         attempt.compiler, attempt.command = f"{stock.command[0]} (Triton's choice)", stock.command
     return attempt
@@ -116,43 +116,10 @@ def _our_attempt(compiler: Compiler, job: Job, python_include: str) -> Attempt:
             attempt.failure = "it wrote no file"
         else:
             files.write_atomic(job.output, result.library)
-            _judge(job, attempt, must_load=job.proof is not Proof.NONE)
+            verdict.judge(job, attempt, must_load=job.proof is not Proof.NONE)
     except (OSError, ValueError) as error:
         attempt.failure = str(error)
     return attempt
-
-
-def _judge(job: Job, attempt: Attempt, *, must_load: bool) -> None:
-    """Fill in the attempt's library, and its failure if that library will not do."""
-    try:
-        library = files.read(job.output)
-    except OSError as error:
-        could_not(f"read {job.output}", error)
-        attempt.failure = "it wrote no file"
-        return
-    attempt.failure = _flaw_of(library, job, attempt)
-    is_tritons_own = attempt.python_include is None
-    if is_tritons_own or not attempt.failure:
-        attempt.library = library  # the last resort, should every build fail
-    if must_load and not attempt.failure and not proof.missing_driver(library):
-        refusal = proof.load_failure(job.output)
-        if refusal and not proof.is_the_systems_doing(refusal):
-            attempt.failure = f"its module does not load: {refusal}"
-
-
-def _flaw_of(library: bytes, job: Job, attempt: Attempt) -> str | None:
-    misfit = abi.misfit(library, files.read(job.source))
-    if misfit:
-        return f"its module does not fit: {misfit}"
-    if attempt.python_include == headers.OWN and _undeclared(library):
-        return f"the source uses {_undeclared(library)}, which our stand-in header does not declare"
-    return None
-
-
-def _undeclared(library: bytes) -> str:
-    """The functions of Python's that our header lacks. C lets a call to one through, with a guessed signature."""
-    names = {name for names in abi.python_imports(library).values() for name in names}
-    return ", ".join(sorted(names - headers.declared_in_ours()))
 
 
 def _without_a_good_build(job: Job, tried: list[Attempt]) -> str:

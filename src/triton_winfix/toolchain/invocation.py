@@ -12,7 +12,7 @@ from .. import settings
 from ..fs import files, paths, pe
 from ..fs.folders import ScratchFolder
 from ..logs import attempting
-from . import abi, bundled, headers, msvc, programs
+from . import abi, bundled, headers, msvc, programs, running
 from .compilers import Compiler
 from .job import Job
 
@@ -22,7 +22,7 @@ _BUILD_INPUTS = (".h", ".hpp", ".inc", ".def", ".lib", ".a", ".o")
 @dataclass
 class Result:
     command: list[str]
-    outcome: programs.Outcome
+    outcome: running.Outcome
     library: bytes | None = None
 
 
@@ -31,7 +31,7 @@ def compile_with(compiler: Compiler, job: Job, python_include: str) -> Result:
         stage = _Stage(folder, held, for_batch_file=compiler.program.lower().endswith((".bat", ".cmd")))
         env = _environment(compiler)
         command = _command(compiler, job, python_include, stage, env)
-        result = Result(command, programs.run(command, cwd=folder, env=env))
+        result = Result(command, running.run(command, cwd=folder, env=env))
         if result.outcome.code == 0:
             with attempting("find what the compiler wrote", FileNotFoundError):
                 result.library = files.read(os.path.join(folder, os.path.basename(job.output)))
@@ -141,5 +141,5 @@ def _python_library(compiler: Compiler, stage: _Stage, env: dict[str, str]) -> s
     folders = env["PATH"].split(os.pathsep)
     if librarian := programs.find("lib", folders) or programs.find("llvm-lib", folders):
         command = [librarian, f"/def:{definition}", f"/out:{name}", f"/machine:{msvc.ARCH}"]
-        programs.run(command, cwd=stage.folder, env=env)  # if this fails, the linker says what is missing
+        running.run(command, cwd=stage.folder, env=env)  # if this fails, the linker says what is missing
     return name

@@ -14,7 +14,7 @@ from pathlib import Path
 from typing import Any
 
 from ..logs import attempting
-from . import programs
+from . import programs, running
 
 ARCH = "arm64" if sysconfig.get_platform() == "win-arm64" else "x64"
 CPP_TOOLS = "Microsoft.VisualStudio.Component.VC.Tools." + ("ARM64" if ARCH == "arm64" else "x86.x64")
@@ -134,7 +134,7 @@ def _ask_vswhere(vswhere: str, *conditions: str) -> list[dict[str, Any]]:
     # Without "-products *" it leaves out the Build Tools.
     command = [vswhere, "-products", "*", "-prerelease", *conditions, "-format", "json", "-utf8"]
     with attempting("ask vswhere", ValueError, TypeError, KeyError):
-        found = [each for each in json.loads(programs.run(command, timeout=30).output) if each["installationPath"]]
+        found = [each for each in json.loads(running.run(command, timeout=30).output) if each["installationPath"]]
         return sorted(found, key=lambda each: _numbers(each["installationVersion"]), reverse=True)
     return []
 

@@ -1,24 +1,12 @@
-"""Finding programs, and running them."""
+"""Finding programs, never in the current directory."""
 
 from __future__ import annotations
 
-import itertools
 import os
-import re
-import subprocess
-import sys
-import tempfile
-from collections.abc import Iterable, Mapping
-from typing import IO, NamedTuple
+from collections.abc import Iterable
 
 from .. import settings
 from ..fs import paths
-from ..text import decode
-
-
-class Outcome(NamedTuple):
-    code: int
-    output: str
 
 
 def find(name: str, folders: Iterable[str] | None = None) -> str | None:
@@ -44,49 +32,3 @@ def at(path: str) -> str | None:
     extensions = (".exe", ".bat", ".cmd")
     names = [path] if path.lower().endswith(extensions) else [path + extension for extension in extensions]
     return next((name for name in names if os.path.isfile(name)), None)
-
-
-def run(
-    command: list[str], *, cwd: str | None = None, env: Mapping[str, str] | None = None, timeout: float | None = 300
-) -> Outcome:
-    """A program that does not start, or does not end, is an outcome like any other."""
-    try:
-        # Not a pipe, which stays open as long as any child that the program leaves behind.
-        with tempfile.TemporaryFile() as output:
-            code, remark = _wait_for(command, output, cwd, env, timeout)
-            output.seek(0)
-            return Outcome(code, decode(output.read()) + remark)
-    except (OSError, ValueError) as error:
-        return Outcome(-1, f"it does not start: {error}")
-
-
-def _wait_for(
-    command: list[str], output: IO[bytes], cwd: str | None, env: Mapping[str, str] | None, timeout: float | None
-) -> tuple[int, str]:
-    try:
-        code = subprocess.call(
-            command, cwd=cwd, env=env, timeout=timeout, stdin=subprocess.DEVNULL, stdout=output, stderr=output
-        )
-    except subprocess.TimeoutExpired as error:
-        return -1, f"\nit did not finish in {error.timeout:.0f} s"
-    return code, ""
-
-
-def this_python() -> list[str]:
-    """This interpreter, with the options that decide what it can import. ComfyUI's portable build runs with -s."""
-    options = {"-s": sys.flags.no_user_site, "-E": sys.flags.ignore_environment}
-    return [sys.executable, *(option for option, is_set in options.items() if is_set)]
-
-
-def can_start_python() -> bool:
-    """In a frozen program, or in a host that embeds Python, `sys.executable` would start that program again."""
-    is_python = re.fullmatch(r"python[\d.]*[twd]*(\.exe)?", os.path.basename(sys.executable or "").lower())
-    return bool(is_python) and not getattr(sys, "frozen", False)
-
-
-def last_error(output: str) -> str:
-    """The exception at the end of a Python's output, without its traceback."""
-    lines = output.strip().splitlines()
-    frames = [index for index, line in enumerate(lines) if line.startswith('  File "')]
-    rest = lines[frames[-1] :] if frames else lines[-5:]
-    return "\n".join(itertools.dropwhile(lambda line: line.startswith(" "), rest))

@@ -12,7 +12,7 @@ from .. import settings
 from ..fs import files, paths
 from ..logs import warn_once
 from ..text import decode
-from . import bundled, programs
+from . import bundled, programs, running
 
 SETTING = "TRITON_PTXAS_PATH"
 
@@ -36,7 +36,7 @@ def alternatives() -> Iterator[Ptxas]:
 
 @functools.cache
 def version_of(path: str) -> str | None:
-    code, output = programs.run([path, "--version"], timeout=60)
+    code, output = running.run([path, "--version"], timeout=60)
     match = re.search(r"release (\d+\.\d+)", output)
     return match[1] if match and not code else None
 
@@ -64,11 +64,11 @@ def assemble_again(
     return f"{command[0]} said: {log.strip() or 'nothing'}"
 
 
-def _assemble(command: list[str], folder: str) -> programs.Outcome:
+def _assemble(command: list[str], folder: str) -> running.Outcome:
     if paths.is_narrow(folder):
-        return programs.run(command, timeout=None)
+        return running.run(command, timeout=None)
     # ptxas cannot open a path outside the code page, but it can work inside such a folder.
-    return programs.run([word.removeprefix(folder + os.sep) for word in command], cwd=folder, timeout=None)
+    return running.run([word.removeprefix(folder + os.sep) for word in command], cwd=folder, timeout=None)
 
 
 def _retargeted(command: list[str], program: str, ptx_version: int | None) -> list[str]:

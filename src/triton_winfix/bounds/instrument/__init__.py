@@ -7,10 +7,11 @@ from collections.abc import Callable
 from functools import partial
 from typing import Any
 
+import triton.language as tl
 from triton.language.semantic import TritonSemantic
 
-from ...patching.changes import Changes
-from ...patching.wrappers import intercept
+from ...hooking.changes import Changes
+from ...hooking.wrappers import intercept
 from . import accesses, block_pointers, descriptors, functions, tracing
 from .plan import current
 
@@ -30,6 +31,11 @@ def install(changes: Changes) -> None:
     for operation in _ATOMICS:
         wrap(f"atomic_{operation}", partial(accesses.masked, "atomic"))
     wrap("atomic_cas", accesses.compare_and_swap)
+    wrap_if_there("atomic_load", partial(accesses.masked, "load"))  # from 3.9
+    wrap_if_there("atomic_store", partial(accesses.masked, "store"))
+    known = {f"atomic_{operation}" for operation in (*_ATOMICS, "cas", "load", "store")}
+    for name in {name for name in vars(TritonSemantic) if name.startswith("atomic_")} - known:
+        wrap(name, partial(accesses.unknown, name))
     wrap("add", tracing.offset)
     wrap("sub", tracing.offset)
     wrap("cast", tracing.cast)
@@ -43,6 +49,14 @@ def install(changes: Changes) -> None:
     wrap("make_tensor_descriptor", descriptors.make)
     wrap_if_there("reinterpret_tensor_descriptor", descriptors.reinterpret)
     functions.install(changes)
+    intercept(changes, tl.range, "__init__", _plain_loop)
+
+
+def _plain_loop(wrapped: Any, loop: Any, args: Any, kwargs: Any) -> None:
+    """Triton 3.6 cannot share out the checks among specialised warps. Without those, the loop computes the same."""
+    wrapped(*args, **kwargs)
+    if current.value:
+        loop.warp_specialize = False
 
 
 def _when_planned(handler: Callable[..., Any], wrapped: Any, semantic: Any, args: Any, kwargs: Any) -> Any:

@@ -21,12 +21,17 @@ def masked(access: str, wrapped: Any, semantic: Any, given: Given) -> Any:
             return wrapped(**given)
         given["mask"] = allowed if mask is None else semantic.and_(mask, allowed)
         # What a masked lane gives is undefined, unless the load says.
-        if access == "load" and given["other"] is None and not element.is_ptr():
+        if "other" in given and given["other"] is None and not element.is_ptr():
             given["other"] = semantic.to_tensor(0.0 if element.is_floating() else 0)
         result = wrapped(**given)
-        if access == "atomic":
-            return semantic.where(allowed, result, semantic.full([], 0, result.dtype))
-        return result
+        if "other" in given or access == "store":
+            return result
+        return semantic.where(allowed, result, semantic.full([], 0, result.dtype))
+
+
+def unknown(name: str, wrapped: Any, semantic: Any, given: Given) -> Any:
+    sites.skip(semantic, f"tl.{name}")
+    return wrapped(**given)
 
 
 def compare_and_swap(wrapped: Any, semantic: Any, given: Given) -> Any:

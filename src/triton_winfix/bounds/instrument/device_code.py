@@ -8,6 +8,7 @@ import triton.language as tl
 from .. import table as layout
 
 RANGES, RECORD, SPARE = (tl.constexpr(each) for each in (layout.RANGES, layout.RECORD, layout.SPARE))
+WRAPS_ROUND = tl.constexpr(float(layout.WRAPS_ROUND))
 
 
 @triton.jit
@@ -45,8 +46,9 @@ def room_after(room, address, table, SLOT: tl.constexpr, SIZE: tl.constexpr):
 
 @triton.jit
 def extend(extent, size, stride):
-    """The elements from a descriptor's first to its last, with one more axis. Zero if it is empty."""
-    return tl.where((size > 0) & (extent > 0), extent + (size - 1) * tl.maximum(stride, 0), 0)
+    """The elements from a descriptor's first to its last, with one more axis. Zero if it is empty or wraps round."""
+    is_plain = size.to(tl.float32) * stride.to(tl.float32) < WRAPS_ROUND
+    return tl.where((size > 0) & (extent > 0) & is_plain, extent + (size - 1) * tl.maximum(stride, 0), 0)
 
 
 @triton.jit

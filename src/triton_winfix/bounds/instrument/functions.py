@@ -12,8 +12,8 @@ from typing import Any
 
 import triton.language as tl
 
-from ...patching.changes import Changes
-from ...patching.wrappers import intercept
+from ...hooking.changes import Changes
+from ...hooking.wrappers import intercept
 from .. import source
 from ..source import Place
 from . import origins
@@ -24,6 +24,7 @@ def install(changes: Changes) -> None:
     generators = importlib.import_module("triton.compiler.code_generator")
     intercept(changes, generators.CodeGenerator, "__init__", _new_generator)
     intercept(changes, generators.CodeGenerator, "call_JitFunction", _call_function)
+    intercept(changes, generators.CodeGenerator, "_apply_binary_method", _apply_operator)
     intercept(changes, generators, "mangle_fn", _name_function)
     intercept(changes, generators.ir.builder, "get_function_ty", _function_type)
     intercept(changes, generators.ir.builder, "call", _call_instruction)
@@ -79,6 +80,17 @@ def _call_function(wrapped: Any, generator: Any, args: Any, kwargs: Any) -> Any:
         return wrapped(*args, **kwargs)
     finally:
         current.value.callers.pop()
+
+
+def _apply_operator(wrapped: Any, _: Any, args: Any, kwargs: Any) -> Any:
+    plan = current.value
+    if not plan:
+        return wrapped(*args, **kwargs)
+    before, plan.is_in_an_operator = plan.is_in_an_operator, True
+    try:
+        return wrapped(*args, **kwargs)
+    finally:
+        plan.is_in_an_operator = before
 
 
 def _name_function(wrapped: Any, _: Any, args: Any, kwargs: Any) -> str:

@@ -49,7 +49,7 @@ class TracedPointer(tl.pointer_type):  # type: ignore[misc]  # Triton ships no t
 
     def __eq__(self, other: object) -> Any:
         same = super().__eq__(other)
-        if same and current.value and not current.value.is_busy:
+        if same and current.value and current.value.may_be_joining:
             self.origin.merge(origin_of(getattr(other, "value", other)))
         return same
 

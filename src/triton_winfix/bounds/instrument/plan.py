@@ -7,7 +7,7 @@ from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field
 from typing import TYPE_CHECKING, Any
 
-from ...patching.scope import During
+from ...hooking.scope import During
 from ..faults import Site
 from ..options import Options
 from ..source import Place
@@ -30,12 +30,18 @@ class Plan:
 
     # For the code generator
     was_used: bool = False
+    is_in_an_operator: bool = False  # of the kernel's source, such as `==`
     callers: list[Any] = field(default_factory=list)  # the generator of each function that is making a call
 
     # For the interpreter, which works on copies of the arguments. `prepare` is told of them, and names them by id.
     table: Table | None = None
     prepare: Callable[[Given], None] | None = None
     names: dict[int, str] = field(default_factory=dict)
+
+    @property
+    def may_be_joining(self) -> bool:
+        """Whether two types that are compared now may be those of two values that meet, in a branch or a loop."""
+        return not (self.table or self.is_busy or self.is_in_an_operator)
 
 
 current: During[Plan] = During()

@@ -36,10 +36,6 @@ def mixture(operands: tuple[str, str], wrapped: Any, semantic: Any, given: Given
         result = wrapped(**given)
     if not origins.is_plain_pointer(result):
         return result
-    either = origins.Origin(None)
-    either.names.clear()
-    for choice in (origins.origin_of(given[name].dtype) for name in operands):
-        either.names.update(choice.names)
-        if choice.has_int32_offsets:
-            either.note_int32_offset()
-    return origins.with_origin(result, either)
+    first, second = (origins.origin_of(given[name].dtype) for name in operands)
+    first.merge(second)
+    return origins.with_origin(result, first)

@@ -14,10 +14,10 @@ from typing import cast
 from ... import counters
 from ...cache import entries, usage
 from ...cache.overwrite import overwrite
+from ...hooking import SeamMoved
+from ...hooking.changes import Changes
+from ...hooking.wrappers import Call, Seam
 from ...logs import attempting, log
-from ...patching import SeamMoved
-from ...patching.changes import Changes
-from ...patching.wrappers import Call, Seam
 from ..library import open_patiently_in
 from .shapes import Bundle, BundledKernel, BundlerModule, TritonBundler
 

@@ -16,9 +16,9 @@ from ...cache import generated
 from ...cache.overwrite import overwrite
 from ...fs import files
 from ...fs.paths import extended
+from ...hooking.changes import Changes
+from ...hooking.wrappers import Call, Seam
 from ...logs import attempting, log
-from ...patching.changes import Changes
-from ...patching.wrappers import Call, Seam
 from ..library import Builtins, open_patiently
 from .shapes import CodeCache, FxGraphCache
 

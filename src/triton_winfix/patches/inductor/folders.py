@@ -7,8 +7,8 @@ from functools import partial
 
 from ...cache import places
 from ...fs import paths
-from ...patching import NotNeeded
-from ...patching.changes import Changes
+from ...hooking import NotNeeded
+from ...hooking.changes import Changes
 
 
 def apply(changes: Changes) -> None:

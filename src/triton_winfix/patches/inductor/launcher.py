@@ -7,8 +7,8 @@ import os
 import sys
 
 from ...cache import places
-from ...patching import NotNeeded
-from ...patching.changes import Changes
+from ...hooking import NotNeeded
+from ...hooking.changes import Changes
 
 SETTING = "TORCHINDUCTOR_USE_STATIC_CUDA_LAUNCHER"
 # The launcher's argument format where it parses the stream as a C long, which has 32 bits on Windows. The fix made

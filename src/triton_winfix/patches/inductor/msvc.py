@@ -7,9 +7,9 @@ import subprocess
 import sys
 from typing import Any, TypeVar
 
+from ...hooking.changes import Changes
+from ...hooking.wrappers import Call, Seam
 from ...logs import could_not
-from ...patching.changes import Changes
-from ...patching.wrappers import Call, Seam
 from ...text import decode
 from ...toolchain import msvc
 from ..library import Command, Completed, Subprocess

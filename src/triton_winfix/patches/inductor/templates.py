@@ -5,10 +5,10 @@ from __future__ import annotations
 import sys
 from pathlib import Path
 
+from ...hooking import NotNeeded
+from ...hooking.changes import Changes
+from ...hooking.wrappers import Call, Seam
 from ...logs import could_not
-from ...patching import NotNeeded
-from ...patching.changes import Changes
-from ...patching.wrappers import Call, Seam
 from .shapes import Utils
 
 

@@ -17,10 +17,10 @@ from types import ModuleType
 from typing import Any, TypeVar
 
 from ... import settings
-from ...patching import NotNeeded
-from ...patching.changes import Changes
-from ...patching.scope import During
-from ...patching.wrappers import Call, Seam
+from ...hooking import NotNeeded
+from ...hooking.changes import Changes
+from ...hooking.scope import During
+from ...hooking.wrappers import Call, Seam
 from ..triton import side_by_side
 from ..triton.side_by_side import Caller
 from .shapes import CachingAutotuner, CompileTasks, CoordescTuner, Scheduler, Selector

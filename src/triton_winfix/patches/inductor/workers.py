@@ -8,9 +8,9 @@ from __future__ import annotations
 import sys
 from concurrent.futures import Future
 
+from ...hooking import NotNeeded
+from ...hooking.changes import Changes
 from ...logs import warn_once
-from ...patching import NotNeeded
-from ...patching.changes import Changes
 
 MODULE = "torch._inductor.compile_worker.subproc_pool"
 

@@ -47,10 +47,10 @@ def is_real_tool(program: object) -> bool:
 
 def ask_for(name: str, package: str, program: str | None) -> Any:
     """Have a clean process store the memo `name`, and the others that it can. Returns its value, or None."""
-    from ...toolchain import programs
+    from ...toolchain import running
 
     main_input = program or next(iter(_files(package, "_C/libtriton.*")), None)
-    if not (main_input and programs.can_start_python() and memos.start_attempt(name, main_input)):
+    if not (main_input and running.can_start_python() and memos.start_attempt(name, main_input)):
         return None
     ours = os.path.abspath(__file__).rsplit(os.sep, __name__.count(".") + 1)[0]
     command = [sys.executable, "-I", "-S", "-B", "-c", _START, os.path.dirname(package), ours, package, program or ""]

@@ -5,8 +5,8 @@ from __future__ import annotations
 from pathlib import Path
 from typing import cast
 
-from ...patching.changes import Changes
-from ...patching.wrappers import Call, Seam
+from ...hooking.changes import Changes
+from ...hooking.wrappers import Call, Seam
 from . import layout
 from .shapes import FoundCuda, WindowsUtils
 

@@ -7,7 +7,7 @@ import re
 import sys
 from typing import Any, Literal
 
-from ...patching.wrappers import is_defined_in
+from ...hooking.wrappers import is_defined_in
 from . import layout, shapes
 from .layout import ASYNC_COMPILE, AUTOTUNER, CACHE
 

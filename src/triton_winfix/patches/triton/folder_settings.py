@@ -10,9 +10,9 @@ import os
 
 from ...cache import places
 from ...fs import paths
-from ...patching import NotNeeded
-from ...patching.changes import Changes
-from ...patching.wrappers import Call, Seam
+from ...hooking import NotNeeded
+from ...hooking.changes import Changes
+from ...hooking.wrappers import Call, Seam
 from . import layout
 from .shapes import PathKnob
 

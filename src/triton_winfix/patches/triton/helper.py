@@ -12,9 +12,9 @@ from ...cache.store import Build, Stock, Store
 from ...fs import files
 from ...fs.folders import ScratchFolder
 from ...fs.paths import extended
+from ...hooking.scope import During
+from ...hooking.wrappers import Call
 from ...logs import could_not, log, warn_once
-from ...patching.scope import During
-from ...patching.wrappers import Call
 from ...toolchain import abi, proof
 from ...toolchain.job import Job, Proof
 from .. import is_on

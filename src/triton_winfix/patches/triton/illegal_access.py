@@ -2,8 +2,8 @@
 
 from __future__ import annotations
 
-from ...patching.changes import Changes
-from ...patching.wrappers import Call, Seam
+from ...hooking.changes import Changes
+from ...hooking.wrappers import Call, Seam
 from . import layout
 from .shapes import NewUtils, Utils
 

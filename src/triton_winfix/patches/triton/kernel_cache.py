@@ -14,9 +14,9 @@ from ...cache.structure import AUTOTUNE_SUFFIX
 from ...fs.paths import extended
 from ...fs.refusals import Right, never_opens
 from ...fs.retry import retry
+from ...hooking.scope import During
+from ...hooking.wrappers import Call
 from ...logs import could_not
-from ...patching.scope import During
-from ...patching.wrappers import Call
 from .. import is_on
 from . import compile_errors, customs, helper, remembered, side_by_side
 from .shapes import Autotuner, CompiledKernel, Manager

@@ -8,7 +8,7 @@ import sys
 from types import ModuleType
 from typing import Literal, cast
 
-from ...patching import SeamMoved
+from ...hooking import SeamMoved
 from ...toolchain.job import Job
 from . import shapes
 

@@ -13,11 +13,11 @@ from ... import settings
 from ...errors import explained
 from ...fs import files
 from ...fs.folders import ScratchFolder
+from ...hooking import NotNeeded
+from ...hooking.changes import Changes
+from ...hooking.scope import During
+from ...hooking.wrappers import Call, Seam
 from ...logs import attempting, warn_once
-from ...patching import NotNeeded
-from ...patching.changes import Changes
-from ...patching.scope import During
-from ...patching.wrappers import Call, Seam
 from ..library import Command, Completed, Subprocess, Tempfile, open_patiently_in
 from . import layout
 from .shapes import CudaBackend, CudaOptions, Knobs, NvidiaCompiler, NvidiaTool, ToolKnob

@@ -15,10 +15,10 @@ from types import ModuleType
 from typing import Any
 
 from ...cache import memos
+from ...hooking import NotNeeded, SeamMoved
+from ...hooking.changes import Changes
+from ...hooking.wrappers import Call, Seam, is_defined_in
 from ...logs import attempting, log
-from ...patching import NotNeeded, SeamMoved
-from ...patching.changes import Changes
-from ...patching.wrappers import Call, Seam, is_defined_in
 from ..library import Command, Subprocess
 from . import clean_process, layout
 from .shapes import Keys

@@ -15,9 +15,9 @@ from typing import NamedTuple
 
 from ... import notices
 from ...cache.store import Busy
+from ...hooking.scope import During
+from ...hooking.wrappers import Call
 from ...logs import attempting, could_not
-from ...patching.scope import During
-from ...patching.wrappers import Call
 from .. import is_on
 from . import active, customs
 

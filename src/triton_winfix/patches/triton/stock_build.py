@@ -8,9 +8,9 @@ import tempfile
 import traceback
 from typing import IO, Any
 
+from ...hooking.scope import During
+from ...hooking.wrappers import Call, is_defined_in
 from ...logs import attempting
-from ...patching.scope import During
-from ...patching.wrappers import Call, is_defined_in
 from ..library import Command
 from . import layout
 

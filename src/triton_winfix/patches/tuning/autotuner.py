@@ -11,8 +11,8 @@ from collections import deque
 from typing import NamedTuple
 
 from ...cache.tunings import Timing
-from ...patching.scope import During
-from ...patching.wrappers import Call
+from ...hooking.scope import During
+from ...hooking.wrappers import Call
 from ..triton import customs
 from ..triton.shapes import Autotuner, Config
 

@@ -9,7 +9,7 @@ from dataclasses import dataclass
 from typing import Any
 
 from ...cache.tunings import Timing
-from ...patching.wrappers import is_defined_in
+from ...hooking.wrappers import is_defined_in
 from ..triton import customs, layout
 from ..triton.shapes import Autotuner, Config
 from .race import Length

@@ -10,8 +10,8 @@ from unittest import mock
 import pytest
 import wrapt
 
-from triton_winfix.patching.changes import Changes
-from triton_winfix.patching.wrappers import Seam
+from triton_winfix.hooking.changes import Changes
+from triton_winfix.hooking.wrappers import Seam
 
 
 class Manager:

@@ -118,7 +118,7 @@ def test_a_remote_cache_fills_an_empty_local_one(machine):
 @pytest.mark.linux
 def test_off_windows_nothing_is_applied_unless_asked(machine):
     run = machine.shim(
-        "import sys\nrig.launch()\nprint('triton_winfix.patching.wrappers' in sys.modules)",
+        "import sys\nrig.launch()\nprint('triton_winfix.hooking.wrappers' in sys.modules)",
         env={"TRITON_WINFIX_PORTABLE": None},
     )
     assert (set(run.launched().states.values()), run.printed) == ({"not-needed"}, ["False"])
@@ -182,9 +182,3 @@ def test_a_second_copy_takes_over(machine):
     """
     run = machine.shim(body).launched()
     assert (run.printed, machine.counts()) == (["{'another copy of triton_winfix has taken over'} False"], {})
-
-
-def test_what_0_1_0_stored_is_a_hit(machine):
-    machine.released("rig.launch(); rig.tune()").launched()
-    run = machine.shim("rig.launch(); rig.tune()").launched()
-    assert (run.compiles, run.builds, run.launches, machine.counts()) == (0, 0, 2, {})

@@ -9,11 +9,11 @@ import threading
 
 import pytest
 
-from triton_winfix.patching import Patch, Status
-from triton_winfix.patching.registry import Registry
+from triton_winfix.hooking import Patch, Status
+from triton_winfix.hooking.registry import Registry
 
 SHAPES = """
-from triton_winfix.patching.wrappers import Seam
+from triton_winfix.hooking.wrappers import Seam
 import sys
 def greet(name): ...
 """
@@ -199,8 +199,8 @@ def test_a_patch_whose_code_needs_a_module_that_another_thread_is_importing(mach
         (machine.scripts / f"{name}.py").write_text(source)
     body = """
         import faulthandler, threading, first
-        from triton_winfix.patching import Patch
-        from triton_winfix.patching.registry import Registry
+        from triton_winfix.hooking import Patch
+        from triton_winfix.hooking.registry import Registry
         faulthandler.dump_traceback_later(60, exit=True)
         begun, loading = threading.Event(), threading.Event()
         thread = threading.Thread(target=__import__, args=("slow",))

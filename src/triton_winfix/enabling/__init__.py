@@ -11,7 +11,7 @@ from _triton_winfix_startup import MARKER
 from .. import settings
 from ..fs import files
 from ..shell import command, our_command
-from ..toolchain import programs
+from ..toolchain import running
 from . import sitecustomize
 
 _PROBE = (
@@ -73,7 +73,7 @@ def works(*, through_sitecustomize: bool = False) -> bool:
     """Whether a fresh interpreter, which inherits nothing from this one, brings in the shim with Triton."""
     env = {name: value for name, value in os.environ.items() if name not in (settings.SWITCH, settings.INHERITED)}
     modules = ["triton_winfix", *["sitecustomize"] * through_sitecustomize]  # one that raises is not kept
-    return "shim True" in programs.run([*programs.this_python(), "-c", _PROBE, *modules], env=env, timeout=120).output
+    return "shim True" in running.run([*running.this_python(), "-c", _PROBE, *modules], env=env, timeout=120).output
 
 
 def _write_marker(path: str) -> bool:

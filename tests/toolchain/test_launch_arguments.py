@@ -1,0 +1,60 @@
+"""What reaches the driver from a helper that we have built. The stand-in driver records it."""
+
+import json
+import os
+import struct
+
+import pytest
+
+from lab import stacks
+from triton_winfix.toolchain import msvc
+
+pytestmark = pytest.mark.windows
+
+# Each value, with its bytes. Triton gives an integer the narrowest type that holds it.
+VALUES = [
+    (value, struct.pack(f"<{code}", value))
+    for code, values in {"i": (-7, 2**31 - 1), "q": (2**31, -(2**40) - 3), "Q": (2**63 + 5,), "f": (-1.5, 1e30), "?": (True, False)}.items()
+    for value in values
+]  # fmt: skip
+ADDRESS = 0x7F12_3456_7890
+OUR_HEADER = r"triton_winfix\toolchain\include"
+LAUNCH = f"""
+    import json, triton
+    @triton.jit(do_not_specialize=range(10))
+    def take(pointer, a, b, c, d, e, f, g, h, i):
+        pass
+    rig.use_stand_in()
+    tensor = rig.Tensor()
+    tensor.data_ptr = lambda: {ADDRESS}
+    take[(70000, 3, 2)](tensor, *{[value for value, _ in VALUES]})
+    grid, parameters = rig.last_launch()
+    print(json.dumps([grid, *(each.hex() for each in parameters[:10])]))
+"""
+EXPECTED = [[70000, 3, 2], struct.pack("<Q", ADDRESS).hex(), *(data.hex() for _, data in VALUES)]
+
+
+def launch(machine, **env):
+    """Returns the commands that built the helpers."""
+    run = machine.shim(LAUNCH, env=env).launched()
+    assert json.loads(run.printed[-1]) == EXPECTED
+    return [command for command in run.programs if "-shared" in command or "/LD" in command]
+
+
+@pytest.mark.parametrize("stack", [*stacks.TRITON_WINDOWS, *(f"py{each}" for each in stacks.PYTHONS if each != "3.12")])
+def test_a_helper_from_our_header_passes_the_right_values(machine, embedded, stack):
+    embedded(stack)
+    builds = launch(machine)
+    assert builds and all(OUR_HEADER in command for command in builds)
+
+
+@pytest.mark.native
+@pytest.mark.parametrize("header", ["Python's", "ours"])
+def test_so_does_one_that_microsofts_compiler_has_built(machine, embedded, header):
+    installed = msvc.installations()
+    assert installed, "this test needs Visual Studio's C++ tools"
+    if header == "ours":
+        embedded()
+    program_files = {name: os.environ[name] for name in ("PROGRAMFILES", "PROGRAMFILES(X86)", "PROGRAMW6432")}
+    last = launch(machine, CC=installed[0].cl, **program_files)[-1]
+    assert (installed[0].cl in last, OUR_HEADER in last) == (True, header == "ours")
