@@ -30,7 +30,7 @@ def test_each_catch_raises_or_passes_its_error_on():
 def test_a_misspelt_name_or_a_wrong_argument_in_a_patch_fails_mypy(tmp_path):
     mistakes = {
         "switches.py": ("Manager.get_group", "Manager.get_gruop"),
-        "triton/layout.py": ("manager.has_file", "manager.has_flie"),
+        "triton/customs.py": ("manager.has_file", "manager.has_flie"),
         "triton/helper.py": ('is_on("compiler")', 'is_on("compilre")'),
         "triton/cuda_tools.py": (
             "def find_cuda(call: Call[FoundCuda])",

@@ -64,7 +64,8 @@ def test_candidates_that_fail_behave_as_on_stock(machine, stack):
 @safe_on_threads
 def test_ctrl_c_ends_the_wait_and_a_later_tuning_works(machine, stack):
     body = """
-        import _thread
+        import _thread, signal
+        signal.signal(signal.SIGINT, signal.default_int_handler)  # a background job inherits "ignore"
         released = threading.Event()
         def hold(event, arguments):
             if event == "subprocess.Popen" and "gpu-name" in str(arguments[1]) and not released.is_set():

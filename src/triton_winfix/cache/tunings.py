@@ -12,6 +12,7 @@ import time
 from typing import NamedTuple
 
 from ..fs import files
+from ..logs import could_not
 from . import structure
 from .entries import Damaged
 
@@ -47,7 +48,8 @@ def read(path: str) -> Tuning | None:
         if document["sha256"] != _digest(document["tuning"]):
             raise Damaged(f"{path} has changed since it was written")
         return Tuning(**document["tuning"])
-    except FileNotFoundError:
+    except FileNotFoundError as error:
+        could_not(f"read {path}", error)
         return None
     except (OSError, ValueError, TypeError, KeyError) as error:
         raise Damaged(f"{path} cannot be read: {error}") from error

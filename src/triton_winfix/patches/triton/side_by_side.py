@@ -17,7 +17,7 @@ from ... import notices
 from ...cache.store import Busy
 from ...hooking.scope import During
 from ...hooking.wrappers import Call
-from ...logs import attempting, could_not
+from ...logs import attempting, could_not, log
 from .. import is_on
 from . import active, customs
 
@@ -117,8 +117,8 @@ def _collect(callers: Iterable[Caller]) -> list[Compile]:
         try:
             with _collection.call(compiles):
                 caller()
-        except _Collected:
-            continue
+        except _Collected as ended:
+            log.debug("triton_winfix: %r has ended a launch before its compile", ended)
         except Exception as error:
             could_not("prepare a compile", error)
     return compiles
