@@ -10,6 +10,7 @@ import subprocess
 import sys
 import tempfile
 import threading
+import time
 import traceback
 import zipfile
 from pathlib import Path
@@ -78,6 +79,8 @@ def _prepare(name, wheel):
         _install_packages(name, *[wheel] * stack.has_us, *stack.packages)
         if stack.without_dependencies:
             _install_packages(name, "--no-deps", *stack.without_dependencies)
+        if "pytest" in stack.packages:
+            _copy_inputs_of_memos(name)
         if stack.windows:
             _add_bytecode(name)
         marker.write_text(recipe(stack))
@@ -133,6 +136,15 @@ def _install_python(stack, folder):
     asyncio.run(install())
     if stack.windows and not stacks.WINDOWS:
         wine.adapt_python(folder)
+
+
+def _copy_inputs_of_memos(name):
+    """Installers make hard links, so building another stack would count as a change of these files."""
+    python, triton = stacks.executable(name), stacks.library(name) / "site-packages" / "triton"
+    for path, copy in ((python.with_name(python.resolve().name), shutil.copy2), (triton, shutil.copytree)):
+        os.renames(path, stacks.spare(path))
+        copy(stacks.spare(path), path)
+    time.sleep(2)  # no memo is made of a file that has just changed
 
 
 def _add_bytecode(name):

@@ -20,8 +20,9 @@ ONLY_US = "mingw"  # the stack whose site-packages holds nothing but us and our 
 
 
 def _link(source, target):
+    spare = stacks.spare(source)
     try:
-        os.link(source, target)
+        os.link(spare if spare.exists() else source, target)
     except OSError:  # another volume
         shutil.copyfile(source, target)
 
@@ -37,8 +38,8 @@ def link_tree(source, target, without=()):
 
 
 def site_packages(stack):
-    library = "Lib" if stacks.STACKS[stack].windows else f"lib/python{stacks.STACKS[stack].python}"
-    return stacks.folder(stack) / library / "site-packages"
+    stacks.folder(stack)
+    return stacks.library(stack) / "site-packages"
 
 
 def embedded(stack, folder, with_us=True):

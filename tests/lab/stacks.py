@@ -155,6 +155,16 @@ def executable(name):
     return place(name) / ("python.exe" if STACKS[name].windows else "bin/python")
 
 
+def library(name):
+    return place(name) / ("Lib" if STACKS[name].windows else f"lib/python{STACKS[name].python}")
+
+
+def spare(path):
+    """Where a stack keeps a second copy of this file, if it must not be linked to: a new link would end its memos."""
+    name, *rest = Path(path).relative_to(HOME / "stacks").parts
+    return place(name).joinpath("spares", *rest)
+
+
 def folder(name):
     """A stack is made when a test first asks for it. Wine cannot do that, so dev.py is asked to, on the host."""
     if RUN in os.environ:
