@@ -14,7 +14,8 @@ SETTINGS = {
     "WINEARCH": "win64",
     "WINEDEBUG": "-all",
     # Microsoft's runtimes first, as on Windows. No .NET or browser installer, and no debugger window after a crash.
-    "WINEDLLOVERRIDES": "ucrtbase,msvcp140=n,b;mscoree=;mshtml=;winedbg.exe=d",
+    # No mount manager: each stat would ask it for the volume's serial number, which doubles the time of an import.
+    "WINEDLLOVERRIDES": "ucrtbase,msvcp140=n,b;mscoree=;mshtml=;winedbg.exe=d;mountmgr.sys=d",
     "LANG": "C.UTF-8",  # or Wine cannot see non-ASCII file names
     "LC_ALL": "C.UTF-8",
     "KMP_AFFINITY": "disabled",  # torch's OpenMP asks for processor groups, which Wine lacks
