@@ -24,6 +24,8 @@ from lab import stacks  # noqa: E402
 TOOLS = stacks.HOME / "tools"
 TOOL_PACKAGES = ["uv", "py-rattler==0.30.0", "ruff", "mypy", "import-linter", "twine"]
 TOOL_PACKAGES += ["charset-normalizer", "filelock", "packaging", "portalocker", "rich", "wrapt"]  # for their types
+# Three workers keep two cores busy, since a process under Wine often waits for Wine's server.
+PYTEST = ["-m", "pytest", "-q", "-n3", "--dist=worksteal"]
 
 
 def enter_tools_environment():
@@ -75,7 +77,7 @@ def test(arguments):
     with build.taking_orders():
         for name, selection in runs.items():
             print(f"\n===== {name} =====", flush=True)
-            code = build.run_python(name, ["-m", "pytest", "-q", "-n2", *(pytest_arguments or selection)])
+            code = build.run_python(name, [*PYTEST, *(pytest_arguments or selection)])
             nothing_selected = code == 5 and pytest_arguments
             if code and not nothing_selected:
                 failed.append(name)

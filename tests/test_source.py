@@ -27,6 +27,7 @@ def test_each_catch_raises_or_passes_its_error_on():
     assert silent == []
 
 
+@pytest.mark.slow
 def test_a_misspelt_name_or_a_wrong_argument_in_a_patch_fails_mypy(tmp_path):
     mistakes = {
         "switches.py": ("Manager.get_group", "Manager.get_gruop"),

@@ -126,6 +126,7 @@ def test_no_program_is_taken_from_the_current_directory(machine):
 
 
 @pytest.mark.parametrize("version", ["3.1", "3.8"] if stacks.WINDOWS else ["linux"])
+@pytest.mark.slow(keep=1)
 def test_without_a_graphics_driver_nothing_is_built_in_vain(machine, version):
     body = """
         import atexit, triton

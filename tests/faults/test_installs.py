@@ -64,7 +64,7 @@ def test_two_pythons_share_one_cache_on_triton_3_1(machine):
     """
     machine.python = [str(newer)]
     machine.shim(build, prelude="").ok()
-    machine.use("3.1").stock().failed("ImportError")
+    machine.use("3.1").stock().failed("PY_SSIZE_T_CLEAN macro must be defined")
     assert [machine.shim().launched().builds for _ in range(2)] == [1, 0]
 
 

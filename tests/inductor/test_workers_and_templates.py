@@ -32,6 +32,7 @@ def test_several_compile_threads_compile_in_this_process(machine, embedded, stac
 
 
 @pytest.mark.linux
+@pytest.mark.slow
 def test_the_templates_of_torch_2_13_in_code_page_936(tmp_path, capfd, monkeypatch):
     """Wine takes its code page from the name of the host's locale, so the host starts this one."""
     shutil.copytree("/usr/lib/locale/C.utf8", tmp_path / "zh_CN.UTF-8")

@@ -96,6 +96,7 @@ class Machine:
             TRITON_CACHE_DIR=self.cache,
             RIG_DRIVER=driver,
             PYTHONIOENCODING="utf-8",
+            PIP_COMPILE="0",  # of torch's thousands of modules, a test imports few
             CC=None,
             CXX=None,
             APPDATA=folder / "roaming",

@@ -27,6 +27,7 @@ def kept(machine):
 
 
 @every_triton
+@pytest.mark.slow(keep=1)
 def test_a_second_process_runs_no_trial_whatever_the_configurations_hold(machine, stack):
     body = """
         import enum
@@ -131,6 +132,7 @@ def test_a_bad_choice_does_not_last(machine):
 
 
 @pytest.mark.parametrize("failing", ["make_cubin", "load_binary"])
+@pytest.mark.slow(keep=1)
 def test_a_winner_that_fails_is_dropped(machine, failing):
     run(machine.shim)
     for binary in machine.cache.glob("*/__grp__*"):

@@ -29,6 +29,7 @@ def both(machine, body, **options):
 
 
 @safe_on_threads
+@pytest.mark.slow(keep=1)
 def test_candidates_that_fail_behave_as_on_stock(machine, stack):
     body = """
         import contextlib, io
@@ -62,6 +63,7 @@ def test_candidates_that_fail_behave_as_on_stock(machine, stack):
 
 
 @safe_on_threads
+@pytest.mark.slow(keep=1)
 def test_ctrl_c_ends_the_wait_and_a_later_tuning_works(machine, stack):
     body = """
         import _thread, signal
@@ -89,6 +91,7 @@ def test_ctrl_c_ends_the_wait_and_a_later_tuning_works(machine, stack):
 
 
 @safe_on_threads
+@pytest.mark.slow(keep=1)
 def test_a_program_that_is_in_async_compile_mode(machine, stack):
     body = """
         from concurrent.futures import ThreadPoolExecutor
