@@ -76,6 +76,7 @@ def test_its_fallback_cache_is_a_hit_and_its_counters_go_on(machine):
 
 
 @pytest.mark.parametrize("how", [[], ["--sitecustomize"]], ids=["marker", "sitecustomize"])
+@pytest.mark.slow(keep=1)
 def test_what_it_has_enabled_stays_on_and_can_be_disabled(machine, old, how):
     machine.python = [str(installs.venv("3.8" if stacks.WINDOWS else "linux", machine.folder / "venv"))]
     assert machine.command("--version", env=old).printed == ["triton-winfix 0.1.0"]
@@ -104,7 +105,7 @@ def test_its_names_patches_flags_and_variables_are_all_there(machine, old):
         "bench --rounds 1",
     ],
 )
-@pytest.mark.slow(keep=1)
+@pytest.mark.slow
 def test_its_json_fields_and_the_doctors_checks_are_all_there(warm_machine, old, words):
     warm_machine.cached("add.cubin").write_bytes(b"")
     before, now = (json.loads(warm_machine.command(*words.split(), "--json", env=env).stdout) for env in (old, {}))

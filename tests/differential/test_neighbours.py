@@ -167,7 +167,7 @@ CASES = {
 
 
 @pytest.mark.parametrize("name", CASES)
-@pytest.mark.slow(keep=2)
+@pytest.mark.slow(keep=1)
 def test_the_shim_changes_nothing(machine, name):
     before, after = map(textwrap.dedent, CASES[name])
     prelude = f"{textwrap.dedent(START)}\n{before}\nimport triton_winfix"

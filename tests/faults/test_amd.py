@@ -22,6 +22,7 @@ def compiled(run):
 @pytest.mark.parametrize(
     ("name", "error"), [("add.hsaco", None), ("add.json", "JSONDecodeError")], ids=["binary", "metadata"]
 )
+@pytest.mark.slow(keep=1)
 def test_a_file_that_is_cut_short_is_compiled_once_more(machine, name, error):
     good, _ = compiled(machine.stock(COMPILE))
     path = machine.cached(name)

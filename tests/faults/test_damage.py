@@ -30,7 +30,7 @@ def damage(path, how):
         ("__grp__add.json", "a list", "'list' object has no attribute 'get'"),
     ],
 )
-@pytest.mark.slow(keep=3)
+@pytest.mark.slow(keep=1)
 def test_a_damaged_kernel_of_stocks_is_compiled_once_more(warm_machine, name, how, error):
     body = """
         rig.use_stand_in()

@@ -26,7 +26,7 @@ def test_the_headers_of_another_python_and_a_helper_cached_from_them(machine, em
 
 @pytest.mark.parametrize("release", ["this", "0.1.0"])
 @pytest.mark.parametrize("off", ["compiler", "compiler,helpers"])
-@pytest.mark.slow(keep=2)
+@pytest.mark.slow(keep=1)
 def test_a_helper_that_was_stored_while_a_patch_was_off_is_not_trusted(machine, embedded, release, off):
     folder = embedded()
     for name in ("include", "libs"):

@@ -20,7 +20,7 @@ int main(int count, char **words) {
 
 @pytest.mark.parametrize(("version", "variable"), [("3.1", "TRITON_PTXAS_PATH"), ("3.8", "TRITON_PTXAS.EXE_PATH")])
 @pytest.mark.parametrize("fault", ["too old", "fails", "not a program"])
-@pytest.mark.slow(keep=2)
+@pytest.mark.slow(keep=1)
 def test_the_bundled_one_stands_in(machine, version, variable, fault):
     ptxas = compile_c(TOO_OLD % ("11.8" if fault == "too old" else "12.1"), machine.folder / "toolkit" / "ptxas.exe")
     if fault == "not a program":

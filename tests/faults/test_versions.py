@@ -9,6 +9,7 @@ VERSIONS = stacks.triton_versions() if stacks.WINDOWS else ["linux-3.1", "linux-
 
 
 @pytest.mark.parametrize("version", VERSIONS)
+@pytest.mark.slow(keep=1)
 def test_a_bad_cc_and_a_damaged_cache_with_the_shim_imported_late(machine, version):
     late, env = "import rig\nimport triton_winfix", {"CC": machine.temp}
     machine.use(version).stock(env=env).failed(CANNOT_START)
@@ -27,7 +28,7 @@ def test_a_bad_cc_and_a_damaged_cache_with_the_shim_imported_late(machine, versi
 
 @pytest.mark.windows
 @pytest.mark.parametrize("version", VERSIONS)
-@pytest.mark.slow(keep=2)
+@pytest.mark.slow(keep=1)
 def test_no_headers_and_every_folder_named_in_another_script(machine, embedded, version):
     name = "José 缓存 & 100% ^(x) [y]"
     embedded(version, name)

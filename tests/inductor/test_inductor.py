@@ -35,7 +35,7 @@ UNHARMED = [
 SINCE_2_8 = {"bundle_round_trip": True, "static_launcher_for_a_chinese_user": [False, True]}
 
 
-@pytest.mark.parametrize("stack", ["torch-2.16", "torch-newest", "torch-oldest"])
+@pytest.mark.parametrize("stack", ["torch-newest", "torch-2.16", "torch-oldest"])
 @pytest.mark.slow(keep=1)
 def test_each_fault_fails_on_stock_and_holds_under_the_shim(machine, stack):
     visual_studio.install(machine.folder / "programs", machine.folder / "Build Tools")

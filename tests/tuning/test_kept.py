@@ -9,6 +9,8 @@ import pytest
 from lab import stacks
 from triton_winfix.cache import tunings
 
+pytestmark = pytest.mark.slow
+
 PRELUDE = "import triton_winfix\nimport rig, triton, triton.language as tl\nfrom timed_card import *"
 TUNE = "print(*launch(tuned()))"
 every_triton = pytest.mark.parametrize("stack", stacks.triton_versions() if stacks.WINDOWS else ["linux"])
@@ -93,7 +95,6 @@ def test_it_is_used_only_for_the_same_work(machine):
 
 
 @pytest.mark.parametrize("change", ["card", "driver", "triton"])
-@pytest.mark.slow(keep=1)
 def test_another_machine_is_tuned_again(machine, driver, change):
     own = shutil.copytree(driver.parent, machine.folder / "driver") / driver.name
     machine.env.update(RIG_DRIVER=own, LD_LIBRARY_PATH=own.parent)
@@ -132,7 +133,6 @@ def test_a_bad_choice_does_not_last(machine):
 
 
 @pytest.mark.parametrize("failing", ["make_cubin", "load_binary"])
-@pytest.mark.slow(keep=1)
 def test_a_winner_that_fails_is_dropped(machine, failing):
     run(machine.shim)
     for binary in machine.cache.glob("*/__grp__*"):
@@ -155,7 +155,6 @@ def test_a_winner_that_fails_is_dropped(machine, failing):
 
 
 @every_triton
-@pytest.mark.slow(keep=1)
 def test_buffers_and_hooks_are_as_stock_leaves_them(machine, stack):
     body = """
         calls = []
@@ -225,7 +224,6 @@ def test_a_timer_of_the_users_is_used_as_it_is(machine):
         ({"TRITON_ALWAYS_COMPILE": "1"}, "", []),
     ],
 )
-@pytest.mark.slow(keep=2)
 def test_ours_stand_aside(machine, env, options, files):
     done = run(machine.shim, f"for _ in 1, 2: print(*launch(tuned([64, 128], {options})))", env=env)
     assert (trials(done) == 0, kept(machine)) == (bool(files), [])

@@ -7,6 +7,8 @@ import pytest
 from lab import stacks
 from triton_winfix.toolchain import capacity
 
+pytestmark = pytest.mark.slow
+
 PRELUDE = """
     import triton_winfix
     import rig, threading, time, triton
@@ -29,7 +31,6 @@ def both(machine, body, **options):
 
 
 @safe_on_threads
-@pytest.mark.slow(keep=1)
 def test_candidates_that_fail_behave_as_on_stock(machine, stack):
     body = """
         import contextlib, io
@@ -91,7 +92,6 @@ def test_ctrl_c_ends_the_wait_and_a_later_tuning_works(machine, stack):
 
 
 @safe_on_threads
-@pytest.mark.slow(keep=1)
 def test_a_program_that_is_in_async_compile_mode(machine, stack):
     body = """
         from concurrent.futures import ThreadPoolExecutor
@@ -194,11 +194,10 @@ def test_the_machine_stays_usable(monkeypatch, cores, gigabytes, threads):
 
 
 @pytest.mark.windows
-@pytest.mark.slow
-@safe_on_threads
-def test_threads_give_the_binaries_of_a_serial_compile(machine, stack):
-    """125 on each of four versions."""
-    body = """
+@pytest.mark.parametrize(("stack", "blocks"), [("3.8", 1), *((stack, 5) for stack in SAFE)])
+def test_threads_give_the_binaries_of_a_serial_compile(machine, stack, blocks):
+    """25 in the first case, and then 125 on each of four versions."""
+    body = f"""
         import hashlib, itertools, triton.language as tl
         from triton_winfix.toolchain import capacity
         capacity.compiles_at_once = lambda: 8
@@ -209,9 +208,9 @@ def test_threads_give_the_binaries_of_a_serial_compile(machine, stack):
             for step in range(n if MODE % 2 else MODE):
                 total = tl.dot(tl.softmax(total), tl.load(x_ptr + tile + step * BLOCK))
             tl.store(x_ptr + tile, tl.exp(total) * factor)
-        def config(each): return triton.Config({"BLOCK": each[0], "MODE": each[1]}, num_warps=2 ** (each[1] % 3))
+        def config(each): return triton.Config(dict(BLOCK=each[0], MODE=each[1]), num_warps=2 ** (each[1] % 3))
         card.milliseconds = lambda block: 9.0
-        launch(tuned(itertools.product(range(5), range(25)), mixed, config=config))
+        launch(tuned(itertools.product(range({blocks}), range(25)), mixed, config=config))
         print(sorted(hashlib.sha256(each.kernel).hexdigest() for each in mixed.device_caches[0][0].values()))
         print(on_workers())
     """
@@ -221,4 +220,4 @@ def test_threads_give_the_binaries_of_a_serial_compile(machine, stack):
         machine.finish(machine.spawn(script, env=env), timeout=1200).ok()
         for env in ({"TRITON_WINFIX": "0", "TRITON_CACHE_DIR": machine.folder / "stock"}, {})
     )
-    assert (threaded.printed, serial.printed[1]) == ([serial.printed[0], "125"], "0")
+    assert (threaded.printed, serial.printed[1]) == ([serial.printed[0], str(25 * blocks)], "0")
