@@ -22,8 +22,8 @@ def record(address, fine, table, SITE: tl.constexpr):
     """Counts a fault, and keeps the site's first. Returns whether every lane is fine."""
     NONE: tl.constexpr = 0x7FFFFFFFFFFFFFFF
     lowest = tl.where(fine, NONE, address)
-    for _ in tl.static_range(len(address.shape)):
-        lowest = tl.min(lowest, 0)
+    if len(address.shape) > 0:
+        lowest = tl.min(lowest)
     if lowest != NONE:
         words = table.to(tl.pointer_type(tl.int64))
         site = words - RECORD * (SITE + 1)
