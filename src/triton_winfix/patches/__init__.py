@@ -1,4 +1,4 @@
-"""The catalogue of patches, and their state. Only this folder touches Triton's or torch's internals."""
+"""The catalogue of patches, and their state. Beside it lie the adapters to Triton and to inductor."""
 
 from ..hooking import Patch
 from ..hooking.registry import Registry

@@ -33,7 +33,7 @@ class _Next(threading.local):
 
 
 _next = _Next()
-# The bounds checker sets this. What is fastest under its checks must not be kept, and no compile may leave its thread.
+# The bounds checker sets this. What is fastest under its checks must not be kept, and it builds the candidates itself.
 left_alone: During[bool] = During()
 
 
