@@ -1,9 +1,12 @@
 """What release 0.1.0 stored still opens, and what it offered is still there. Its memos are in test_memos.py."""
 
 import json
+import re
+from pathlib import Path
 
 import pytest
 
+import triton_winfix
 from lab import installs, stacks
 
 WORK = "rig.launch(); rig.tune()"
@@ -22,7 +25,10 @@ INTERFACE = """
 
     argparse.ArgumentParser.parse_args = lambda parser, *_: parser
     public = {name: getattr(triton_winfix, name) for name in triton_winfix.__all__}
+    with triton_winfix.check_bounds() as report:
+        pass
     print(json.dumps({
+        "report": dict.fromkeys(vars(report)),
         "names": {name: dict.fromkeys(getattr(each, "__annotations__", ())) for name, each in public.items()},
         "patches": {patch.name: dict.fromkeys(each for each in dir(patch) if each[0] != "_") for patch in triton_winfix.status()},
         "commands": words(cli.parse([])),
@@ -63,6 +69,15 @@ def test_its_cache_is_a_hit_and_its_checksums_still_find_damage(machine):
     assert (run.compiles, run.launches > 2) == (2, True)
 
 
+@pytest.mark.windows
+@pytest.mark.slow
+def test_a_helper_that_it_stored_under_our_own_name_is_a_hit(machine):
+    machine.use("3.1").released().launched()
+    assert machine.cached("cuda_utils.winfix*.pyd").is_file()
+    run = machine.shim().launched()
+    assert (run.compiles, run.builds) == (0, 0)
+
+
 def test_its_fallback_cache_is_a_hit_and_its_counters_go_on(machine):
     machine.cache.write_text("a file")
     machine.released().launched()
@@ -91,7 +106,16 @@ def test_what_it_has_enabled_stays_on_and_can_be_disabled(machine, old, how):
 def test_its_names_patches_flags_and_variables_are_all_there(machine, old):
     before, now = (fields(json.loads(machine.shim(INTERFACE, prelude="", env=env).ok().stdout)) for env in (old, {}))
     samples = {"/names/OutOfBoundsError/offset", "/patches/ptxas/reason", "/commands/cache/prune/--max-size"}
-    assert samples | {"/variables/TRITON_WINFIX_STRICT"} <= before <= now
+    assert samples | {"/variables/TRITON_WINFIX_STRICT", "/report/unchecked"} <= before <= now
+
+
+def test_the_ids_of_the_checks_that_only_a_broken_machine_shows_are_all_there():
+    def ids(package):
+        source = "".join(path.read_text("utf-8") for path in Path(package, "doctor").glob("*.py"))
+        return set(re.findall(r'"((?:amd|cache|dll|files|gpu|packages|toolchain|xpu)\.[a-z-]+)"', source))
+
+    before = ids(stacks.RELEASED / "triton_winfix")
+    assert {"amd.sdk", "xpu.loader"} <= before <= ids(Path(triton_winfix.__file__).parent)
 
 
 @pytest.mark.parametrize(
@@ -105,7 +129,7 @@ def test_its_names_patches_flags_and_variables_are_all_there(machine, old):
         "bench --rounds 1",
     ],
 )
-@pytest.mark.slow
+@pytest.mark.slow(keep=1)
 def test_its_json_fields_and_the_doctors_checks_are_all_there(warm_machine, old, words):
     warm_machine.cached("add.cubin").write_bytes(b"")
     before, now = (json.loads(warm_machine.command(*words.split(), "--json", env=env).stdout) for env in (old, {}))

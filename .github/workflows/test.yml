@@ -23,7 +23,9 @@ jobs:
 
   linux-and-wine:
     runs-on: ubuntu-24.04
-    container: python:3.12-bookworm # Debian 12 has Wine 8, for which the lab is made
+    container:
+      image: python:3.12-bookworm # Debian 12 has Wine 8, for which the lab is made
+      options: --security-opt seccomp=unconfined # Docker refuses `setarch -R`, without which Wine fails now and then
     timeout-minutes: 60
     steps:
       - uses: actions/checkout@v4

@@ -104,4 +104,4 @@ def test_an_unchecked_launch_in_a_child_is_never_called_passed(machine):
 
 @pytest.mark.parametrize("option", [["--keep-going"], ["--ignore", "x"]])
 def test_its_options_need_it(machine, option):
-    assert machine.command("run", *option, machine.script("")).code == 2
+    assert machine.command("run", *option, machine.script("")).failed("need --check").code == 2

@@ -348,7 +348,7 @@ def test_a_venv_that_uv_made(machine, has_uv):
 @pytest.mark.slow
 def test_an_embedded_python_whose_triton_is_in_the_users_own_site(machine, portable):
     portable()
-    user_site = machine.env["APPDATA"] / "Python" / f"Python3{sys.version_info.minor}" / "site-packages"
+    user_site = machine.env["APPDATA"] / "Python" / "Python312" / "site-packages"
     installs.add(user_site, "3.8", "triton-windows")
     run = machine.shim(LAUNCH, **BARE).failed(f"Triton is installed only in {user_site}")
     with_s, machine.python = machine.python, machine.python[:1]

@@ -56,6 +56,7 @@ def test_a_second_card_or_a_hidden_one_is_no_failure(monkeypatch, with_cards):
 
     monkeypatch.delenv("CUDA_VISIBLE_DEVICES", raising=False)
     assert (statuses(89, 61), statuses(61, 89), statuses()) == (["ok", "ok", "warn"], ["ok", "fail"], ["fail"])
+    assert list(gpu.check(with_cards(89, 61)))[-1].id == "gpu.other-cards"
     monkeypatch.setenv("CUDA_VISIBLE_DEVICES", "-1")
     assert statuses() == ["warn"]
 
@@ -125,3 +126,17 @@ def test_a_cache_that_is_unwritable_synced_or_short_of_space(tmp_path, monkeypat
     assert warnings(tmp_path / "OneDrive - Work" / "cache") == {"cache.location"}
     monkeypatch.setattr(caches.shutil, "disk_usage", lambda _: types.SimpleNamespace(free=10**6))
     assert warnings(tmp_path) == {"cache.space"}
+
+
+@pytest.mark.windows
+def test_quotes_round_the_caches_path_are_a_fault_that_is_repaired(tmp_path, monkeypatch):
+    monkeypatch.setenv("TRITON_CACHE_DIR", f'"{tmp_path}"')
+    check = next(caches.check(None))
+    assert (check.id, check.repaired, check.evidence[-1]) == ("cache.setting", True, f"Cache in use: {tmp_path}")
+
+
+def test_a_setting_that_triton_ignores_is_named(tmp_path, monkeypatch):
+    monkeypatch.setenv("CUDA_PATH", str(tmp_path / "removed"))
+    (check,) = variables.ignored_by_triton("ptxas")
+    assert check.id == "toolchain.settings"
+    assert f"CUDA_PATH is {tmp_path / 'removed'}, which is not a folder." in check.evidence

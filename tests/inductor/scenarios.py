@@ -205,7 +205,7 @@ def outcome(scenario):
     try:
         return scenario(folder)
     except Exception as error:
-        return f"{error!s} {traceback.format_exc(-1)}"
+        return f"{type(error).__name__}: {error!s} {traceback.format_exc(-1)}"
 
 
 print(json.dumps({name: outcome(globals()[name]) for name in sys.argv[1:]}))

@@ -12,18 +12,23 @@ from triton_winfix.patches.inductor import launcher
 
 pytestmark = pytest.mark.windows
 
-# Each scenario, with what it gives under the shim: a value, or part of an error.
-EXPECTED = {
-    "writers_and_readers": 0,
-    "damaged_module": 42,
-    "damaged_module_of_a_cached_graph": True,
-    "module_removed_before_it_is_loaded": 42,
-    "module_that_names_a_chinese_user": "C:\\缓存",
-    "kernel_with_an_accent_in_a_comment": "# José",
-    "damaged_best_config": [2, 1, 2, 1],
-    "cl_without_a_developer_prompt": True,
-    "cl_that_speaks_russian": "Ошибка C1083",
-    "no_msvc": "winget install Microsoft.VisualStudio.2022.BuildTools",
+NO_CL = "FileNotFoundError: [WinError 2]"
+# Each scenario, with what it gives on stock and under the shim: a value, or part of an error.
+FAULTS = {
+    "damaged_module": ("has no attribute 'answer'", 42),
+    "damaged_module_of_a_cached_graph": (False, True),
+    "module_removed_before_it_is_loaded": ("FileNotFoundError: [Errno 2]", 42),
+    "module_that_names_a_chinese_user": ("UnicodeEncodeError", "C:\\缓存"),
+    "kernel_with_an_accent_in_a_comment": ("could not get source code", "# José"),
+    "damaged_best_config": ("JSONDecodeError", [2, 1, 2, 1]),
+    "cl_without_a_developer_prompt": (NO_CL, True),
+    "cl_that_speaks_russian": (NO_CL, "Ошибка C1083"),
+    "no_msvc": (NO_CL, "winget install Microsoft.VisualStudio.2022.BuildTools"),
+}
+SINCE_2_8 = {
+    "damaged_best_config": ([2, 1, 2, 1], [2, 1, 2, 1]),  # torch has mended it
+    "bundle_round_trip": ("PermissionError: [WinError 32]", True),
+    "static_launcher_for_a_chinese_user": ([True, True], [False, True]),
 }
 # These hold on stock, and must go on holding.
 UNHARMED = [
@@ -32,16 +37,14 @@ UNHARMED = [
     "times_of_a_header_and_of_a_users_file",
     "text_of_a_generated_module",
 ]
-SINCE_2_8 = {"bundle_round_trip": True, "static_launcher_for_a_chinese_user": [False, True]}
 
 
 @pytest.mark.parametrize("stack", ["torch-newest", "torch-2.16", "torch-oldest"])
 @pytest.mark.slow(keep=1)
 def test_each_fault_fails_on_stock_and_holds_under_the_shim(machine, stack):
     visual_studio.install(machine.folder / "programs", machine.folder / "Build Tools")
-    expected = EXPECTED | ({} if stack == "torch-oldest" else SINCE_2_8)
-    expected |= dict.fromkeys(UNHARMED, True)
-    names = list(expected)
+    expected = FAULTS | ({} if stack == "torch-oldest" else SINCE_2_8) | dict.fromkeys(UNHARMED, (True, True))
+    names = ["writers_and_readers", *expected]
     script = machine.use(stack).script(Path(__file__).with_name("scenarios.py").read_text(encoding="utf-8"))
     envs = {
         "shim": {
@@ -52,18 +55,25 @@ def test_each_fault_fails_on_stock_and_holds_under_the_shim(machine, stack):
         "stock": {"TORCHINDUCTOR_CACHE_DIR": machine.folder / "stock", "TRITON_WINFIX": "0"},
     }
     runs = {side: machine.finish(machine.spawn(script, *names, env=env)).ok() for side, env in envs.items()}
-    results = {side: json.loads(run.printed[-1]) for side, run in runs.items()}
-
-    def holds(side, name):
-        found = results[side][name]
-        return expected[name] in str(found) if isinstance(expected[name], str) else found == expected[name]
-
+    stock, shim = (json.loads(runs[side].printed[-1]) for side in ("stock", "shim"))
     assert ("failed" in runs["shim"].states.values(), set(runs["stock"].states.values())) == (False, {"disabled"})
-    broken = {name: results["shim"][name] for name in names if not holds("shim", name)}
-    assert not broken, json.dumps(broken, indent=1)
-    mended_by_torch = [] if stack == "torch-oldest" else ["damaged_best_config"]
-    assert [name for name in names if holds("stock", name)] == mended_by_torch + UNHARMED
-    print("torn or failed in 10,000 on stock:", results["stock"]["writers_and_readers"])
+    for name, (on_stock, under_the_shim) in expected.items():
+        assert is_as_expected(stock[name], on_stock), f"{name} on stock: {stock[name]}"
+        assert is_as_expected(shim[name], under_the_shim), f"{name} under the shim: {shim[name]}"
+    assert stock["writers_and_readers"] > shim["writers_and_readers"] == 0
+    print("torn or failed in 10,000 on stock:", stock["writers_and_readers"])
+
+
+def is_as_expected(found, expected):
+    return expected in str(found) if isinstance(expected, str) else found == expected
+
+
+@pytest.mark.slow
+def test_quotes_round_inductors_folder(machine):
+    body = "from torch._inductor import codecache\nprint(codecache.write('text', 'txt')[1])"
+    env = {"TORCHINDUCTOR_CACHE_DIR": f'"{machine.folder / "inductor"}" '}
+    machine.use("torch-oldest").stock(body, env=env).failed("[WinError 123]")
+    assert machine.shim(body, env=env).ok().printed[-1].startswith(str(machine.folder / "inductor"))
 
 
 @pytest.mark.parametrize(

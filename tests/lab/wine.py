@@ -1,5 +1,6 @@
 """Run Windows programs on a Linux host."""
 
+import functools
 import os
 import select
 import shutil
@@ -66,14 +67,20 @@ def windows_path(path):
     return "Z:" + str(path).replace("/", "\\")
 
 
+@functools.cache
+def _without_address_randomisation():
+    """With it, one process in a few thousand finds its heap where Wine must map Windows' data."""
+    if subprocess.run("setarch -R true", shell=True, capture_output=True).returncode == 0:
+        return ["setarch", "-R"]
+    print("`setarch -R` is refused here, so a process under Wine may now and then fail to start.", flush=True)
+    return []
+
+
 def run(command, environment, cwd=None):
     """Python's streams must be pipes here, and Wine's services inherit them: wait for the exit, not for end of file."""
     pipes = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE, "stderr": subprocess.PIPE}
-    # With address randomisation, one process in a few thousand finds its heap where Wine must map Windows' data.
-    fixed = (
-        ["setarch", "-R"] if subprocess.run("setarch -R true", shell=True, capture_output=True).returncode == 0 else []
-    )
-    with subprocess.Popen([*fixed, _loader(), *command], env={**environment, **SETTINGS}, cwd=cwd, **pipes) as process:
+    command = [*_without_address_randomisation(), _loader(), *command]
+    with subprocess.Popen(command, env={**environment, **SETTINGS}, cwd=cwd, **pipes) as process:
         process.stdin.close()
         sinks = {process.stdout.fileno(): sys.stdout.buffer, process.stderr.fileno(): sys.stderr.buffer}
         while True:

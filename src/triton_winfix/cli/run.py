@@ -58,8 +58,11 @@ def run(arguments: argparse.Namespace) -> int:
     words = arguments.program
     if words and words[0].startswith("-m") and words[0] != "-m":
         words = ["-m", words[0][2:], *words[1:]]
-    if words in ([], ["-m"]) or ((arguments.keep_going or arguments.ignore) and not arguments.check):
-        output.complain(f"usage: {_USAGE}")
+    if words in ([], ["-m"]):
+        output.complain(f"usage: {_USAGE}\ntriton-winfix: name the program to run")
+        return 2
+    if (arguments.keep_going or arguments.ignore) and not arguments.check:
+        output.complain(f"usage: {_USAGE}\ntriton-winfix: --keep-going and --ignore need --check")
         return 2
     if words[0] != "-m" and not os.path.exists(words[0]) and not _command(words[0]):
         output.complain(f"triton-winfix: there is no file {os.path.abspath(words[0])}, and no such command")
