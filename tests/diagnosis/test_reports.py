@@ -176,7 +176,8 @@ def test_smart_app_control_refuses_the_helper(machine, embedded, python):
                 raise ctypes.WinError(4551)
             return load(name, *rest)
         import rig
-        create, load = inject(_imp, "create_dynamic", load_module), inject(ctypes, "_dlopen", load_library)
+        loader = "_LoadLibrary" if hasattr(ctypes, "_LoadLibrary") else "_dlopen"  # newer Pythons have the first
+        create, load = inject(_imp, "create_dynamic", load_module), inject(ctypes, loader, load_library)
         rig.launch()
     """
     run = machine.shim(body, **BARE).failed("Smart App Control")
