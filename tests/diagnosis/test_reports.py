@@ -5,7 +5,6 @@ import json
 import py_compile
 import shutil
 import subprocess
-import sys
 
 import pytest
 
