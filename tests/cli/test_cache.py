@@ -118,6 +118,36 @@ def test_overrides_dumps_and_headers_in_the_caches_own_folder_stay(machine, comm
     assert ([path.read_text() for path in kept], temp.exists()) == (["edited by hand"] * 5, False)
 
 
+@pytest.mark.parametrize("stack", ["3.8", "3.2"] if stacks.WINDOWS else ["linux", "linux-3.1"])
+def test_a_removal_that_stops_at_any_file_is_finished_by_the_next(machine, stack):
+    body = """
+        import shutil
+        from pathlib import Path
+        from triton_winfix.cache import upkeep
+        [folder] = [path.parent for path in Path(os.environ["TRITON_CACHE_DIR"]).glob("*/add.cubin")]
+        whole = shutil.copytree(folder, folder.parent.parent / "whole")
+        remove = os.remove
+        def refuse(path):
+            if os.path.basename(path) == held:
+                raise refusal
+            remove(path)
+        os.remove = refuse
+        for refusal in (PermissionError(13, "in use"), KeyboardInterrupt()):
+            for held in os.listdir(whole):
+                shutil.copytree(whole, folder, dirs_exist_ok=True)
+                try:
+                    upkeep.clear(upkeep.Removal(), lambda _: None)
+                except KeyboardInterrupt:
+                    pass
+                was_kept, held = (folder / held).exists(), None
+                upkeep.clear(upkeep.Removal(), lambda _: None)
+                print(was_kept, folder.exists())
+    """
+    machine.shim().launched()
+    run = machine.shim(body, prelude="", env={"TORCHINDUCTOR_CACHE_DIR": machine.folder / "inductor"})
+    assert set(run.ok().printed) == {"True False"}
+
+
 def test_a_reader_that_leaves_early_causes_no_traceback(machine):
     process = machine.spawn("-m", "triton_winfix", "cache", "stats")
     process.stdout.close()

@@ -17,6 +17,10 @@ from .inventory import Entry, Place
 
 Step = Callable[[str], None]
 
+# By these files the inventory knows an entry whose group file is gone.
+_SIGNS = (".source", entries.CHECKSUM_SUFFIX)
+_OUR_SIGN = "removing" + entries.CHECKSUM_SUFFIX
+
 
 @dataclass
 class Removal:
@@ -132,14 +136,24 @@ def _everything(step: Step) -> Iterator[Entry]:
 
 
 def _remove(entry: Entry) -> list[str]:
-    """Returns the files that are in use. The group file goes first, so that no reader finds half an entry."""
+    """Returns the files that are in use."""
     if entry.is_leftover:
         return [] if files.remove_tree(entry.path, budget=0) else [entry.path]
     if os.path.isfile(extended(entry.path)):
         return [] if files.remove(entry.path, budget=0) else [entry.path]
-    for name in sorted(entry.names, key=lambda name: (not name.startswith(entries.GROUP_PREFIX), name)):
+    # The group file goes first, so that no reader finds half an entry, and a sign last, so that a later run can finish.
+    names = [*entry.names, *_add_sign(entry)]
+    for name in sorted(names, key=lambda name: (not entries.is_group(name), name.endswith(_SIGNS), name)):
         if not files.remove(path := os.path.join(entry.path, name), budget=0):
             return [path]
     with attempting(f"remove {entry.path}", OSError):  # something else may be in it
         os.rmdir(extended(entry.path))
+    return []
+
+
+def _add_sign(entry: Entry) -> list[str]:
+    """A kernel of Triton 3.3 or older has no sign of its own. Returns the names that were added."""
+    if any(map(entries.is_group, entry.names)) and not any(name.endswith(_SIGNS) for name in entry.names):
+        with attempting(f"mark {entry.path}", OSError), open(extended(os.path.join(entry.path, _OUR_SIGN)), "xb"):
+            return [_OUR_SIGN]
     return []
