@@ -132,15 +132,19 @@ def test_a_removal_that_stops_at_any_file_is_finished_by_the_next(machine, stack
                 raise refusal
             remove(path)
         os.remove = refuse
+        def prune():
+            upkeep.prune(upkeep.Removal(), lambda _: None, max_size=None, older_than=86400)
         for refusal in (PermissionError(13, "in use"), KeyboardInterrupt()):
             for held in os.listdir(whole):
                 shutil.copytree(whole, folder, dirs_exist_ok=True)
+                for path in (*folder.iterdir(), folder):
+                    os.utime(path, (1e9, 1e9))
                 try:
-                    upkeep.clear(upkeep.Removal(), lambda _: None)
+                    prune()
                 except KeyboardInterrupt:
                     pass
                 was_kept, held = (folder / held).exists(), None
-                upkeep.clear(upkeep.Removal(), lambda _: None)
+                prune()
                 print(was_kept, folder.exists())
     """
     machine.shim().launched()

@@ -143,9 +143,15 @@ def _remove(entry: Entry) -> list[str]:
         return [] if files.remove(entry.path, budget=0) else [entry.path]
     # The group file goes first, so that no reader finds half an entry, and a sign last, so that a later run can finish.
     names = [*entry.names, *_add_sign(entry)]
-    for name in sorted(names, key=lambda name: (not entries.is_group(name), name.endswith(_SIGNS), name)):
-        if not files.remove(path := os.path.join(entry.path, name), budget=0):
-            return [path]
+    names.sort(key=lambda name: (not entries.is_group(name), name.endswith(_SIGNS), name))
+    try:
+        while names and files.remove(os.path.join(entry.path, names[0]), budget=0):
+            del names[0]
+    finally:
+        if names:
+            _keep_age(entry)
+    if names:
+        return [os.path.join(entry.path, names[0])]
     with attempting(f"remove {entry.path}", OSError):  # something else may be in it
         os.rmdir(extended(entry.path))
     return []
@@ -157,3 +163,10 @@ def _add_sign(entry: Entry) -> list[str]:
         with attempting(f"mark {entry.path}", OSError), open(extended(os.path.join(entry.path, _OUR_SIGN)), "xb"):
             return [_OUR_SIGN]
     return []
+
+
+def _keep_age(entry: Entry) -> None:
+    """Changing a folder renews its time, and `prune` would then spare half an entry as if it had just been used."""
+    for path in (entry.path, os.path.join(entry.path, _OUR_SIGN)):
+        with attempting(f"set the time of {path}", OSError):
+            os.utime(extended(path), (entry.used, entry.used))
