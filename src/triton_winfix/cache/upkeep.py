@@ -5,6 +5,7 @@ from __future__ import annotations
 import os
 import time
 from collections.abc import Callable, Iterator
+from contextlib import ExitStack
 from dataclasses import dataclass, field
 from itertools import chain
 
@@ -143,15 +144,12 @@ def _remove(entry: Entry) -> list[str]:
         return [] if files.remove(entry.path, budget=0) else [entry.path]
     # The group file goes first, so that no reader finds half an entry, and a sign last, so that a later run can finish.
     names = [*entry.names, *_add_sign(entry)]
-    names.sort(key=lambda name: (not entries.is_group(name), name.endswith(_SIGNS), name))
-    try:
-        while names and files.remove(os.path.join(entry.path, names[0]), budget=0):
-            del names[0]
-    finally:
-        if names:
-            _keep_age(entry)
-    if names:
-        return [os.path.join(entry.path, names[0])]
+    with ExitStack() as if_stopped:
+        if_stopped.callback(_keep_age, entry)
+        for name in sorted(names, key=lambda name: (not entries.is_group(name), name.endswith(_SIGNS), name)):
+            if not files.remove(path := os.path.join(entry.path, name), budget=0):
+                return [path]
+        if_stopped.pop_all()
     with attempting(f"remove {entry.path}", OSError):  # something else may be in it
         os.rmdir(extended(entry.path))
     return []
