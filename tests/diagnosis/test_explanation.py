@@ -133,6 +133,15 @@ def test_an_error_that_only_looks_near_stays_unexplained(environment, log, line,
     assert explanation.of_log([KITCHEN + log(line, "sageattention/core.py", file)]).messages() == []
 
 
+@pytest.mark.parametrize(
+    "first", ["InductorError: Failed to run a block", "!!! Exception !!! Triton failed", "Triton could not run"]
+)
+def test_a_lack_of_memory_on_the_next_line_is_not_examined_without_a_traceback_either(environment, first):
+    environment.has(**WRONG_PAIR)
+    assert explanation.of_log([f"{first}\nSomething that nobody has seen\n"]).possible
+    assert explanation.of_log([f"{first}\nCUDA out of memory. Tried to allocate\n"]).messages() == []
+
+
 @pytest.mark.parametrize("notice", [KITCHEN, "Optional speed-up is off: No module named 'triton'\n", "xformers"])
 def test_a_harmless_notice_is_not_blamed_for_a_later_error(environment, log, notice):
     environment.has(**HEALTHY | {"triton": None})

@@ -24,11 +24,16 @@ def last_in(text: str) -> list[Case]:
         lines = [line for line in reversed(lines) if not _NOTICE.search(line[0])]
     errors = [line for line in lines if tracebacks.NAME_OF_AN_ERROR.search(line[0]) or _STOPS_THE_WORK.search(line[0])]
     if errors:
-        cases = [Case(line=tracebacks.unwrapped(errors[0][0]), frames=tracebacks.frames_of(errors[0]))]
+        cases = [_case_of(errors[0], tracebacks.frames_of(errors[0]))]
     else:
         last_lines = takewhile(lambda line: not any(each in line[0] for each in _HAS_GONE_ON), lines)
-        cases = [Case(line=tracebacks.unwrapped(line[0])) for line in last_lines if _COMPLAINT.search(line[0])]
+        cases = [_case_of(line, frames=()) for line in last_lines if _COMPLAINT.search(line[0])]
     return [each for each in cases if examination.parts_in(each) and not is_a_probe(each)][:1]
+
+
+def _case_of(line: re.Match[str], frames: tuple[str, ...]) -> Case:
+    _, *next_lines = line.string[line.end() : line.end() + tracebacks.AFTER].split("\n")
+    return Case(line=tracebacks.unwrapped(line[0]), frames=frames, next_lines="".join(next_lines[:2]))
 
 
 def is_harmless(case: Case, errors: list[Case], tail: str) -> bool:
