@@ -125,6 +125,11 @@ def test_no_check_begins_once_the_time_is_up(environment, log, monkeypatch):
         ("TypeError: f() got an unexpected keyword argument 'use_triton'", "node/a.py"),
         ("ImportError: DLL load failed while importing _fused_adam: not found", "deepspeed/a.py"),
         ("InductorError: Failed to run a block\nCUDA out of memory. Tried to allocate", "torch/_inductor/graph.py"),
+        ("OSError: [WinError 1455] The paging file is too small for this operation", "torch/_inductor/graph.py"),
+        ("RuntimeError: bad allocation", "triton/compiler/compiler.py"),
+        ("RuntimeError: CUDA error: CUBLAS_STATUS_ALLOC_FAILED", "torch/_inductor/utils.py"),
+        ("RuntimeError: CUDA_ERROR_OUT_OF_MEMORY", "triton/compiler/compiler.py"),
+        ("numpy._core._exceptions._ArrayMemoryError: Unable to allocate 3 GiB", "triton/runtime/interpreter.py"),
         SHAPES,
     ],
 )
@@ -202,6 +207,53 @@ def test_a_package_that_the_program_has_done_without_is_not_blamed(environment, 
 def test_a_complaint_after_which_the_program_went_on_is_not_blamed(environment, notice, sequel):
     environment.has(**WRONG_PAIR)
     assert explanation.of_log([f"{notice}\n{sequel}\n"]).messages() == []
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "Failed to import flash_attn: ImportError: cannot import name 'x'\nStarting server\ngot prompt\n",
+        "Could not import flash_attn\nModuleNotFoundError: No module named 'insightface'\n",
+        "Could not import flash_attn\n- **Exception Message:** No module named 'insightface'\n",
+        "Could not import flash_attn\nLoading checkpoint\nLoading VAE\nCUDA out of memory.\n",
+    ],
+)
+def test_a_notice_is_not_blamed_in_a_log_without_a_traceback(environment, text):
+    environment.has(**HEALTHY)
+    assert explanation.of_log([text]).messages() == []
+
+
+@pytest.mark.parametrize("last", ["KeyboardInterrupt", "torch.OutOfMemoryError: Allocation on device"])
+def test_an_error_whose_handler_is_cut_short_is_not_examined(environment, log, last):
+    environment.has(**WRONG_PAIR)
+    first, second = log("KeyError: 1", "triton/runtime/autotuner.py"), log(last, "node/a.py")
+    assert "do not pair" in causes(explanation.of_log([f"{first}got prompt\n{second}"]).possible)
+    assert explanation.of_log([f"{first}\nDuring handling of the above exception:\n\n{second}"]).messages() == []
+
+
+@pytest.mark.parametrize("form", ["KSampler\n{}\n", "Error running sage attention: {}\nProcessing interrupted\n"])
+def test_a_failed_build_is_known_without_the_name_of_its_error(environment, form):
+    environment.has(**HEALTHY)
+    tcc = f"{environment.site}/triton/runtime/tcc/tcc.exe"
+    text = form.format(f"Command '['{tcc}', 'cuda_utils.c']' returned non-zero exit status 1.")
+    assert "could not build" in causes(explanation.of_log([text]).certain)
+
+
+@pytest.mark.parametrize(
+    ("kind", "file", "is_examined"),
+    [
+        ("TypeError", "triton/compiler/compiler.py", True),
+        ("torch._inductor.exc.InductorError", "node/a.py", True),
+        ("TypeError", "node/a.py", False),
+        ("MemoryError", "triton/compiler/compiler.py", False),
+    ],
+)
+def test_the_report_of_comfyuis_dialog_has_its_frames_below_its_message(environment, log, kind, file, is_examined):
+    environment.has(**WRONG_PAIR)
+    frames = log("", "sageattention/core.py", file).partition("\n")[2]
+    text = f"- **Exception Type:** {kind}\n- **Exception Message:** foo\n\n## Stack Trace\n```\n{frames}```\n"
+    answer = explanation.of_log([f"{text}## Logs\nStarting server\n"])
+    assert ("do not pair" in causes(answer.possible)) == is_examined
 
 
 def test_ctrl_c_lends_its_frames_to_no_later_line(environment, log):

@@ -3,31 +3,41 @@
 from __future__ import annotations
 
 import re
+from collections.abc import Iterable
 from itertools import takewhile
 
 from . import examination, tracebacks
 from .case import Case
 
 _MISSING = re.compile(r"No module named|A matching Triton is not")
-_COMPLAINT = re.compile(r"(?i)error|exception|fail|cannot|can't|could not")
-_LINE = re.compile(r"^[^\S\n]*\S.*(?:(?<=:)\s*\n\w.*)?", re.MULTILINE)  # after a colon, the message is on the next one
-_HAS_GONE_ON = ("got prompt", "Prompt executed", "Starting server")
+_COMPLAINT = re.compile(r"(?i)error|exception|fail|cannot|can't|could not|non-zero exit|out of memory")
+# After a colon, and after the type in ComfyUI's dialog, the message is on the next line.
+_LINE = re.compile(r"^[^\S\n]*(?:.*Exception Type:.*\n)?\S.*(?:(?<=:)\s*\n\w.*)?", re.MULTILINE)
+_HAS_STARTED = "Starting server"
+_HAS_GONE_ON = ("got prompt", "Prompt executed", _HAS_STARTED)
 _STOPS_THE_WORK = re.compile(r"!!! Exception|Exception Message|Error running")
 # Programs list the back ends that they have looked for, and go on.
-_NOTICE = re.compile(r"unavailable_reason|Error caught was|No module named|triton.winfix|^\s*(File |raise )")
+_NOTICE = re.compile(
+    r"unavailable_reason|Error caught was|(?<!^ModuleNotFoundError: )No module named|triton.winfix|^\s*(File |raise )"
+)
 
 
 def last_in(text: str) -> list[Case]:
     """Return the last error of a text with no whole traceback, such as a dialog's, if that error is ours."""
     lines = list(_LINE.finditer(text))
     if len(lines) > 1:  # a line by itself is what the user asks about, and no notice
-        lines = [line for line in reversed(lines) if not _NOTICE.search(line[0])]
-    errors = [line for line in lines if tracebacks.NAME_OF_AN_ERROR.search(line[0]) or _STOPS_THE_WORK.search(line[0])]
-    if errors:
-        cases = [_case_of(errors[0], tracebacks.frames_of(errors[0]))]
-    else:
-        last_lines = takewhile(lambda line: not any(each in line[0] for each in _HAS_GONE_ON), lines)
-        cases = [_case_of(line, frames=()) for line in last_lines if _COMPLAINT.search(line[0])]
+        lines = [line for line in reversed(lines) if _STOPS_THE_WORK.search(line[0]) or not _NOTICE.search(line[0])]
+    started = text.rfind(_HAS_STARTED)
+    for line in lines:
+        if _STOPS_THE_WORK.search(line[0]) or (line.start() > started and tracebacks.NAME_OF_AN_ERROR.search(line[0])):
+            return _first_of_ours([_case_of(line, tracebacks.frames_of(line))])
+    last_lines = takewhile(lambda line: not any(each in line[0] for each in _HAS_GONE_ON), lines)
+    return _first_of_ours(_case_of(line, frames=()) for line in last_lines if _COMPLAINT.search(line[0]))
+
+
+def _first_of_ours(cases: Iterable[Case]) -> list[Case]:
+    """Return the first case that is ours, unless a lack of memory or Ctrl-C comes before it."""
+    cases = takewhile(lambda each: not examination.is_never_ours(each), cases)
     return [each for each in cases if examination.parts_in(each) and not is_a_probe(each)][:1]
 
 
@@ -51,8 +61,12 @@ def is_harmless(case: Case, errors: list[Case], tail: str) -> bool:
 def _is_handled(case: Case, errors: list[Case], tail: str) -> bool:
     """Return whether the next error arose in the handler of `case`, and says nothing of a missing package."""
     is_last_but_one = len(errors) > 1 and errors[-2].holds(case.line)
-    is_chained = errors[-1].is_live or "During handling of" in tail.rpartition(case.line[-40:])[2]
-    return is_last_but_one and is_chained and not examination.parts_in(errors[-1]) and "mport" not in errors[-1].line
+    is_unrelated = not examination.parts_in(errors[-1]) and "mport" not in errors[-1].line
+    return is_last_but_one and is_unrelated and _is_chained(case, tail)
+
+
+def _is_chained(case: Case, tail: str) -> bool:
+    return case.is_live or "During handling of" in tail.rpartition(case.line[-40:])[2]
 
 
 def is_a_probe(case: Case) -> bool:
@@ -61,6 +75,7 @@ def is_a_probe(case: Case) -> bool:
     return is_quoted or ("No module named 'triton'" in case.line and case.is_raised_in("xformers/__init__.py"))
 
 
-def is_caught(error: Case, errors: list[Case]) -> bool:
-    """Return whether `error` is a missing module that the program has gone on without."""
-    return "No module named" in error.line and error != errors[-1]
+def is_caught(error: Case, errors: list[Case], tail: str) -> bool:
+    """Return whether the program went on without a module, or its handler met a lack of memory or Ctrl-C."""
+    is_cut_short = examination.is_never_ours(errors[-1]) and _is_chained(error, tail)
+    return error != errors[-1] and (is_cut_short or "No module named" in error.line)

@@ -27,7 +27,10 @@ _PARTS = {
     "flash_attn": (("flash_attn/",), r"flash[ _-]?att(ention|n)(?! *kernel)"),
     "xformers": (("xformers/",), r"xformers"),
 }
-_NEVER = re.compile(r"(?i)out of memory|OutOfMemory|\bMemoryError|allocation on device|not enough memory|Interrupt")
+_NO_MEMORY = re.compile(
+    r"(?i)out.?of.?memory|(\b|Array)MemoryError|allocation on device|not enough memory|paging file is too small"
+    r"|bad.alloc|ALLOC_FAILED"
+)
 _PATH = re.compile(r"""(?:[A-Za-z]:|(?<![\w.]))[\\/](?:[^"'\n]*site-packages[\\/]+|[^"'\n]*(?=["'])|\S*)""")
 _FILE_NAME = re.compile(r"""['"][\w./\\-]+\.(?!pyd|dll|exe|c\b)\w+['"]|keyword argument '\w+'""")
 # No check begins after this, so that with its imports and its last check an examination ends within 2 s.
@@ -38,7 +41,7 @@ Check = Callable[[], Iterable[Finding | None]]
 
 def is_never_ours(error: Case) -> bool:
     """Return whether the error is a lack of memory or Ctrl-C, which can strike anywhere."""
-    return bool(_NEVER.search(error.line + error.next_lines))
+    return "Interrupt" in error.line or bool(_NO_MEMORY.search(error.line + error.next_lines))
 
 
 def parts_in(error: Case) -> list[str]:

@@ -15,7 +15,7 @@ from .recognise import Recognised
 from .table import FAILED_BUILDS, KNOWN_ERRORS
 
 MAY_BE = "This problem of your PC may be the cause:"
-UNKNOWN = "The cause of this error is unknown. A quick look at this PC did not find it."
+UNKNOWN = "The cause of this error is unknown."
 
 
 @dataclass
@@ -56,7 +56,8 @@ def of_log(pieces: Iterable[str], *, is_live: bool = False) -> Explanation:
     _add_failed_builds(answer, unexplained, repairs={known.repaired_by for known in rows})
     if not other_python:
         certain = {each.finding for each in answer.certain}
-        problems = examination.problems_for(error for error in unexplained if not complaints.is_caught(error, errors))
+        uncaught = [error for error in unexplained if not complaints.is_caught(error, errors, overview.tail)]
+        problems = examination.problems_for(uncaught)
         answer.possible += [Recognised(error.line, each) for each, error in problems.items() if each not in certain]
     if errors and errors[-1] in unexplained and not _may_follow_from(errors[-1], answer):
         answer.unknown = errors[-1]

@@ -55,7 +55,10 @@ def around(text: str, start: int, end: int) -> Surroundings | None:
 
 
 def frames_of(line: re.Match[str]) -> tuple[str, ...]:
-    """Return the files of the traceback that ends with this line of a text, or none if it ends none."""
+    """Return the files of this line's traceback, which ComfyUI's dialog has below it and all others above."""
+    if "Exception Message" in line[0]:
+        stack = line.string[line.end() :].partition("## Stack Trace")[2].partition("\n## ")[0]
+        return _files_between(stack, 0, len(stack))
     found = around(line.string, *line.span())
     return found.frames if found and found.is_its_error else ()
 
