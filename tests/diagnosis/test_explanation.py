@@ -4,7 +4,7 @@ import textwrap
 
 import pytest
 
-from lab import installs
+from lab import installs, stacks
 from triton_winfix.diagnosis import examination, explanation
 from triton_winfix.toolchain import compilers, headers
 
@@ -61,6 +61,7 @@ def test_an_unknown_error_of_ours_gets_the_problems_of_this_pc(environment, log,
     [
         ("ModuleNotFoundError: No module named 'SageAttention'\n", "SageAttention is not installed"),
         ("AttributeError: 'KernelMetadata' object has no attribute 'dims'\n\nSet TORCH_LOGS", "do not pair"),
+        ("ModuleNotFoundError: No module named 'flash_attn'\n\nPrompt executed\n", "flash-attn is not installed"),
         ("The node asks for FlashAttention2, but cannot import it", "flash-attn is not installed"),
         ("Message: backend='inductor' raised:\nValueError: no fp8 here\n    ^\nPrompt executed", "has no float8"),
     ],
@@ -126,6 +127,11 @@ def test_no_check_begins_once_the_time_is_up(environment, log, monkeypatch):
         ("ImportError: DLL load failed while importing _fused_adam: not found", "deepspeed/a.py"),
         ("InductorError: Failed to run a block\nCUDA out of memory. Tried to allocate", "torch/_inductor/graph.py"),
         ("OSError: [WinError 1455] The paging file is too small for this operation", "torch/_inductor/graph.py"),
+        ("OSError: [WinError 1455] 页面文件太小", "triton/runtime/build.py"),
+        ("OSError: [WinError 8] Nicht genug Speicher", "triton/backends/nvidia/compiler.py"),
+        ("OSError: [Errno 12] Ne peut allouer de la mémoire", "triton/backends/nvidia/compiler.py"),
+        ("RuntimeError: DefaultCPUAllocator: can't allocate memory", "torch/_inductor/utils.py"),
+        ("PTXASError: It failed\nstderr:\nptxas fatal : Memory allocation failure", "triton/compiler/compiler.py"),
         ("RuntimeError: bad allocation", "triton/compiler/compiler.py"),
         ("RuntimeError: CUDA error: CUBLAS_STATUS_ALLOC_FAILED", "torch/_inductor/utils.py"),
         ("RuntimeError: CUDA_ERROR_OUT_OF_MEMORY", "triton/compiler/compiler.py"),
@@ -216,6 +222,7 @@ def test_a_complaint_after_which_the_program_went_on_is_not_blamed(environment, 
         "Could not import flash_attn\nModuleNotFoundError: No module named 'insightface'\n",
         "Could not import flash_attn\n- **Exception Message:** No module named 'insightface'\n",
         "Could not import flash_attn\nLoading checkpoint\nLoading VAE\nCUDA out of memory.\n",
+        "ModuleNotFoundError: No module named 'flash_attn'\nUsing SDPA\nPrompt executed\nFailed to validate prompt\n",
     ],
 )
 def test_a_notice_is_not_blamed_in_a_log_without_a_traceback(environment, text):
@@ -223,12 +230,21 @@ def test_a_notice_is_not_blamed_in_a_log_without_a_traceback(environment, text):
     assert explanation.of_log([text]).messages() == []
 
 
+def test_xformers_notice_hides_no_later_complaint(environment, log):
+    environment.has(**HEALTHY | {"triton": None})
+    text = log(NO_TRITON, "xformers/__init__.py") + "Failed to load SageAttention, it is not available\n"
+    assert "SageAttention is not installed" in causes(explanation.of_log([text]).possible)
+
+
 @pytest.mark.parametrize("last", ["KeyboardInterrupt", "torch.OutOfMemoryError: Allocation on device"])
 def test_an_error_whose_handler_is_cut_short_is_not_examined(environment, log, last):
     environment.has(**WRONG_PAIR)
     first, second = log("KeyError: 1", "triton/runtime/autotuner.py"), log(last, "node/a.py")
     assert "do not pair" in causes(explanation.of_log([f"{first}got prompt\n{second}"]).possible)
-    assert explanation.of_log([f"{first}\nDuring handling of the above exception:\n\n{second}"]).messages() == []
+    handled = f"\nDuring handling of the above exception:\n\n{second}"
+    assert explanation.of_log([first + handled]).messages() == []
+    assert explanation.of_log([first + handled * 2]).messages() == []
+    assert "do not pair" in causes(explanation.of_log([first + log("CancelledError", "app/a.py") + handled]).possible)
 
 
 @pytest.mark.parametrize("form", ["KSampler\n{}\n", "Error running sage attention: {}\nProcessing interrupted\n"])
@@ -237,6 +253,14 @@ def test_a_failed_build_is_known_without_the_name_of_its_error(environment, form
     tcc = f"{environment.site}/triton/runtime/tcc/tcc.exe"
     text = form.format(f"Command '['{tcc}', 'cuda_utils.c']' returned non-zero exit status 1.")
     assert "could not build" in causes(explanation.of_log([text]).certain)
+
+
+def report_of(traceback):
+    """What ComfyUI's dialog makes of a traceback."""
+    _, *frames, line = traceback.splitlines(keepends=True)
+    kind, _, message = line.partition(": ")
+    head = f"- **Exception Type:** {kind}\n- **Exception Message:** {message}"
+    return f"{head}\n## Stack Trace\n```\n{''.join(frames)}```\n## System Information\n## Logs\nStarting server\n"
 
 
 @pytest.mark.parametrize(
@@ -250,10 +274,14 @@ def test_a_failed_build_is_known_without_the_name_of_its_error(environment, form
 )
 def test_the_report_of_comfyuis_dialog_has_its_frames_below_its_message(environment, log, kind, file, is_examined):
     environment.has(**WRONG_PAIR)
-    frames = log("", "sageattention/core.py", file).partition("\n")[2]
-    text = f"- **Exception Type:** {kind}\n- **Exception Message:** foo\n\n## Stack Trace\n```\n{frames}```\n"
-    answer = explanation.of_log([f"{text}## Logs\nStarting server\n"])
+    answer = explanation.of_log([report_of(log(f"{kind}: foo", "sageattention/core.py", file))])
     assert ("do not pair" in causes(answer.possible)) == is_examined
+
+
+def test_the_frames_of_a_report_show_another_system():
+    root = "/opt" if stacks.WINDOWS else "D:/art"
+    report = report_of(f'Traceback\n  File "{root}/node.py", line 9, in run\n    import triton\n{NO_TRITON}\n')
+    assert explanation.of_log([report]).other_python == f"{root}/node.py"
 
 
 def test_ctrl_c_lends_its_frames_to_no_later_line(environment, log):

@@ -15,6 +15,7 @@ _COMPLAINT = re.compile(r"(?i)error|exception|fail|cannot|can't|could not|non-ze
 _LINE = re.compile(r"^[^\S\n]*(?:.*Exception Type:.*\n)?\S.*(?:(?<=:)\s*\n\w.*)?", re.MULTILINE)
 _HAS_STARTED = "Starting server"
 _HAS_GONE_ON = ("got prompt", "Prompt executed", _HAS_STARTED)
+_END_OF_THE_PROMPT = re.compile(r"\s*\n.*Prompt executed")  # ComfyUI says this after an error too
 _STOPS_THE_WORK = re.compile(r"!!! Exception|Exception Message|Error running")
 # Programs list the back ends that they have looked for, and go on.
 _NOTICE = re.compile(
@@ -26,13 +27,21 @@ def last_in(text: str) -> list[Case]:
     """Return the last error of a text with no whole traceback, such as a dialog's, if that error is ours."""
     lines = list(_LINE.finditer(text))
     if len(lines) > 1:  # a line by itself is what the user asks about, and no notice
-        lines = [line for line in reversed(lines) if _STOPS_THE_WORK.search(line[0]) or not _NOTICE.search(line[0])]
+        lines = [line for line in reversed(lines) if not _is_a_notice(line)]
     started = text.rfind(_HAS_STARTED)
     for line in lines:
         if _STOPS_THE_WORK.search(line[0]) or (line.start() > started and tracebacks.NAME_OF_AN_ERROR.search(line[0])):
             return _first_of_ours([_case_of(line, tracebacks.frames_of(line))])
     last_lines = takewhile(lambda line: not any(each in line[0] for each in _HAS_GONE_ON), lines)
     return _first_of_ours(_case_of(line, frames=()) for line in last_lines if _COMPLAINT.search(line[0]))
+
+
+def _is_a_notice(line: re.Match[str]) -> bool:
+    if _NOTICE.search(line[0]):
+        return not _STOPS_THE_WORK.search(line[0])
+    if not _MISSING.search(line[0]) or _END_OF_THE_PROMPT.match(line.string, line.end()):
+        return False
+    return is_harmless(_case_of(line, tracebacks.frames_of(line)), [], line.string)
 
 
 def _first_of_ours(cases: Iterable[Case]) -> list[Case]:
@@ -66,7 +75,10 @@ def _is_handled(case: Case, errors: list[Case], tail: str) -> bool:
 
 
 def _is_chained(case: Case, tail: str) -> bool:
-    return case.is_live or "During handling of" in tail.rpartition(case.line[-40:])[2]
+    """Return whether every later traceback arose in the handler of `case`. Python prints a sentence for each link."""
+    rest = tail.rpartition(case.line[-40:])[2]
+    is_unbroken = rest.count(tracebacks.HEADER) <= rest.count("above exception")
+    return case.is_live or ("During handling of" in rest and is_unbroken)
 
 
 def is_a_probe(case: Case) -> bool:

@@ -29,7 +29,8 @@ _PARTS = {
 }
 _NO_MEMORY = re.compile(
     r"(?i)out.?of.?memory|(\b|Array)MemoryError|allocation on device|not enough memory|paging file is too small"
-    r"|bad.alloc|ALLOC_FAILED"
+    r"|bad.alloc|ALLOC_FAILED|can(no|')t allocate memory|memory allocation fail"
+    r"|(WinError|os error) (8|14|1455)\b|Errno 12\b"  # the system translates its own words
 )
 _PATH = re.compile(r"""(?:[A-Za-z]:|(?<![\w.]))[\\/](?:[^"'\n]*site-packages[\\/]+|[^"'\n]*(?=["'])|\S*)""")
 _FILE_NAME = re.compile(r"""['"][\w./\\-]+\.(?!pyd|dll|exe|c\b)\w+['"]|keyword argument '\w+'""")

@@ -47,7 +47,7 @@ def of_log(pieces: Iterable[str], *, is_live: bool = False) -> Explanation:
     traced = [replace(error, is_live=is_live) for error in overview.errors if not complaints.is_a_probe(error)]
     errors = traced or complaints.last_in(overview.tail)
     cases = [(known, case) for known, case in cases if not complaints.is_harmless(case, traced, overview.tail)]
-    other_python = None if is_live else overview.other_python()
+    other_python = None if is_live else overview.other_python(overview.errors or errors)
     answer = _in_general(cases, other_python) if other_python else Explanation(certain=recognise.findings_for(cases))
     answered = {each.line for each in (*answer.certain, *answer.possible)}
     rows = {known for known, case in cases if case.line in answered}

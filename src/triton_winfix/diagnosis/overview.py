@@ -40,9 +40,9 @@ class Overview:
                 before = text[max(0, position - 300) : position].rpartition("\n")[2]
                 self._sites.update(dict.fromkeys(_sites_in(f"{before}site-packages")))
 
-    def other_python(self) -> str | None:
-        """Return a path that shows that another Python has written the log, or None if this one may have."""
-        frames = [frame for error in self.errors[-1:] for frame in error.frames]
+    def other_python(self, errors: list[Case]) -> str | None:
+        """Return a path that shows that another Python has written the log with these errors, or else None."""
+        frames = [frame for error in errors[-1:] for frame in error.frames]
         sites = [site for frame in frames for site in _sites_in(frame)] or list(self._sites)
         if sites:
             return None if any(_is_one_of(site, sys.path) for site in sites) else sites[-1]
