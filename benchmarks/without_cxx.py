@@ -28,7 +28,7 @@ def work():
             normed = x * torch.rsqrt(x.float().pow(2).mean(-1, keepdim=True) + 1e-6).to(x.dtype)
             gate, value = (normed @ up).chunk(2, -1)
             x = x + (torch.nn.functional.silu(gate) * value) @ down
-            x = x / sigmas[0] ** 2 if index == 0 else x  # a scalar with no dimension would need no C++
+            x = x * sigmas.max() if index == 0 else x  # inductor finds this scalar with C++
         return x
 
     def new(*shape):
