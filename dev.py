@@ -91,7 +91,7 @@ def bench(arguments):
     python = stacks.venv_python(folder)
     if not python.exists():
         build.uv("venv", "--python", sys.executable, folder)
-    # torch's CUDA build is a download of gigabytes, of use only with a card.
+    # torch's CUDA build is a download of gigabytes, of use only with a GPU.
     torch = ["--torch-backend=auto", "torch"] if shutil.which("nvidia-smi") else []
     packages = [build.build_wheel(), "numpy", *torch]
     if not torch:

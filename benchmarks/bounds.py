@@ -67,7 +67,7 @@ def checked_milliseconds(launch, keep_going):
     return checked
 
 
-def compare_tunings():
+def compare_autotuning():
     """Each process has the same folders, which are empty at first."""
     with tempfile.TemporaryDirectory() as folder:
         seconds = {}
@@ -80,7 +80,7 @@ def compare_tunings():
             print(f"autotuned matmul, {run}: {seconds[run]:.1f} s, {ratio:.2f}x, {compiles} compiles", flush=True)
 
 
-def tuning_seconds(side):
+def autotuning_seconds(side):
     step, started = programs.matmul(), time.perf_counter()
     with triton_winfix.check_bounds() if side == "checked" else contextlib.nullcontext():
         step()
@@ -89,7 +89,7 @@ def tuning_seconds(side):
 
 def main():
     print(torch.cuda.get_device_name())
-    compare_tunings()
+    compare_autotuning()
     has_sanitizer = shutil.which("compute-sanitizer")
     lines = sanitized("times").stdout.splitlines() if has_sanitizer else []
     theirs = next((json.loads(line) for line in lines if line.startswith("{")), {})
@@ -114,7 +114,7 @@ if __name__ == "__main__":
     if not sys.argv[1:]:
         main()
     elif sys.argv[1] == "tune":
-        print(tuning_seconds(sys.argv[2]))
+        print(autotuning_seconds(sys.argv[2]))
     elif sys.argv[1] == "times":
         print(json.dumps({name: milliseconds(launch, 1) for name, launch in workloads().items()}))
     else:

@@ -60,7 +60,7 @@ def main():
             return json.loads(subprocess.check_output([sys.executable, __file__, json.dumps(request)], env=env))
 
         times = run("0", "judge", *(run(switch, "tune") for switch in "100"))
-        print(f"Tunings that were steady enough to keep: {len(list(Path(cache).glob('*/*.winfix-tuning')))}")
+        print(f"Autotuning results that were steady enough to keep: {len(list(Path(cache).glob('*/*.winfix-tuning')))}")
     ratios, beyond = [], []
     for pair, (ours, *stock) in zip(PAIRS, times, strict=True):
         ratios.append(ours / statistics.mean(stock))

@@ -26,7 +26,9 @@ FAULTS = {
     "A cubin cut short": damage("add.cubin", lambda data: data[:1000]),
     "Zero-filled metadata": damage("add.json", lambda data: bytes(len(data))),
     "A group file that holds `[]`": damage("__grp__add.json", lambda _: b"[]"),
-    "A scanner holds each new file": program("windows_faults.scan_every_write([os.environ['TRITON_CACHE_DIR']], 0.4)"),
+    "An antivirus holds each new file": program(
+        "windows_faults.scan_every_write([os.environ['TRITON_CACHE_DIR']], 0.4)"
+    ),
     "The cache's disk is full": program("windows_faults.refuse_writes(os.environ['TRITON_CACHE_DIR'], errno.ENOSPC)"),
     "The cache root is a file": lambda machine: machine.cache.touch(),
     "An accent in the cache's path": setting("TRITON_CACHE_DIR", lambda machine: machine.folder / "José"),

@@ -22,7 +22,7 @@ PRELUDE = """
 CASES = {
     "first launch, cold": "rig.launch()",
     "first launch, warm": "rig.launch()",
-    "autotuned, next start": "import timed_card; timed_card.launch(timed_card.tuned())",
+    "autotuned, next start": "import timed_gpu; timed_gpu.launch(timed_gpu.tuned())",
 }
 SIDES = {"stock": {"TRITON_WINFIX": "0"}, "patched": {"TRITON_WINFIX": "1"}}
 PEER = {"peer": {"TRITON_WINFIX": "0", "TRITON_CACHE_AUTOTUNING": "1"}}

@@ -1,4 +1,4 @@
-"""16 processes of 4 threads on 8 keys, under a scanner, prune and kills.
+"""16 processes of 4 threads on 8 keys, under an antivirus, prune and kills.
 
 python dev.py python STACK benchmarks/stress.py
 

@@ -24,7 +24,7 @@ def load_as_comfyui(script):
     runpy.run_path(script)
 
 
-def test_it_logs_one_line_and_follows_a_known_error_with_its_cure(machine):
+def test_it_logs_one_line_and_follows_a_known_error_with_its_fix(machine):
     def program():
         import logging
         import traceback
@@ -32,7 +32,7 @@ def test_it_logs_one_line_and_follows_a_known_error_with_its_cure(machine):
         import rig
 
         rig.launch()
-        x = rig.Tensor(on_the_card=False)
+        x = rig.Tensor(on_the_gpu=False)
         for action in (lambda: 1 / 0, lambda: rig.add[(1,)](x, x, x, 8, 256)):
             try:
                 action()
@@ -78,7 +78,7 @@ def dialog(environment, caplog):
             logging.error(traceback.format_exc())
             return f"{ex}\n"
 
-    environment.has("2.8.0+cu128", "3.4.0", card=89)
+    environment.has("2.8.0+cu128", "3.4.0", gpu=89)
     logging.getLogger().addHandler(adviser := comfyui.Adviser("Double-click it."))
     yield fail
     logging.getLogger().removeHandler(adviser)

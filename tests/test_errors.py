@@ -6,7 +6,7 @@ import sys
 
 import pytest
 
-from triton_winfix.diagnosis.finding import Cure, Finding, attached_to
+from triton_winfix.diagnosis.finding import Finding, Fix, attached_to
 from triton_winfix.errors import diagnosed, explained
 from triton_winfix.shell import command
 
@@ -20,17 +20,17 @@ ERRORS = [
     UnicodeDecodeError("utf-8", b"\xff", 0, 1, "bad"),
     json.JSONDecodeError("Expecting value", "{", 1),
 ]
-FINDING = Finding("The cause.", Cure("The cure.", (command("cure", "it"),)))
+FINDING = Finding("The cause.", Fix("The fix.", (command("fix", "it"),)))
 
 
 @pytest.mark.parametrize("original", ERRORS, ids=lambda error: type(error).__name__)
 def test_an_explained_error_keeps_its_type_and_fields_and_pickles(original):
     original = copy.copy(original)
     text = str(original)
-    error = explained(explained(original, "the cure"), "the cure")
+    error = explained(explained(original, "the fix"), "the fix")
     for each in (error, pickle.loads(pickle.dumps(error)), copy.copy(error), copy.deepcopy(error)):
         assert isinstance(each, type(original))
-        assert str(each) == f"{text}\n\ntriton_winfix: the cure"
+        assert str(each) == f"{text}\n\ntriton_winfix: the fix"
         for field in ("errno", "filename", "name", "path", "returncode", "cmd", "output", "reason"):
             assert getattr(each, field, None) == getattr(original, field, None)
 
@@ -66,7 +66,7 @@ class WithoutSubclasses(KeyError):
 @pytest.mark.parametrize("kind", [WithoutText, WithoutSubclasses])
 def test_an_error_that_cannot_take_advice_stays_as_it_is(kind):
     error = kind("key")
-    assert explained(error, "the cure") is error
+    assert explained(error, "the fix") is error
 
 
 def test_a_diagnosis_that_fails_leaves_the_error():

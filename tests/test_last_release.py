@@ -1,6 +1,7 @@
 """What each release stored still opens, and what it offered is still there.
 
-test_memos.py has its memos, test_kept.py its tunings, test_alias.py its alias, and test_run_check.py its reports.
+test_memos.py has its memos, test_kept.py its autotuning results, test_alias.py its alias, and
+test_run_check.py its reports.
 """
 
 import json

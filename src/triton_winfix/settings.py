@@ -36,8 +36,8 @@ def strict() -> bool:
     return _flag(STRICT) is True
 
 
-def keeps_tunings() -> bool:
-    """Return whether Triton's own variable allows kept tunings. For Triton, any value but a yes is a no."""
+def keeps_autotune_results() -> bool:
+    """Return whether TRITON_CACHE_AUTOTUNING lets us keep results. For Triton, any value but a yes is a no."""
     return _text("TRITON_CACHE_AUTOTUNING") in ("", *_YES)
 
 

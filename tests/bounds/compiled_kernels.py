@@ -119,8 +119,8 @@ def product(a, b, out, depth, SPECIALISED: tl.constexpr):
     tl.store(out + side[:, None] * 128 + side[None, :], total)
 
 
-@pytest.mark.parametrize(("card", "specialised", "clusters"), [(90, False, 2), (100, True, 1)])
-def test_clusters_and_specialised_warps_are_checked(monkeypatch, card, specialised, clusters):
-    monkeypatch.setenv("RIG_CARD", str(card))
+@pytest.mark.parametrize(("gpu", "specialised", "clusters"), [(90, False, 2), (100, True, 1)])
+def test_clusters_and_specialised_warps_are_checked(monkeypatch, gpu, specialised, clusters):
+    monkeypatch.setenv("RIG_GPU", str(gpu))
     x = torch.zeros(128 * 256, dtype=torch.half)
     fully_checked(triton.jit(product.fn)[(1,)], x, x, x, 256, specialised, num_ctas=clusters)

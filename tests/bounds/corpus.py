@@ -1,4 +1,4 @@
-"""Correct kernels, each with a faulty variant. The line where that must be caught is marked with `# caught`."""
+"""Correct kernels, each with a faulty version. The line where that must be caught is marked with `# caught`."""
 
 import inspect
 

@@ -38,7 +38,7 @@ def test_a_correct_kernel_is_fully_checked_and_gives_the_same(name, keep_going):
 
 
 @pytest.mark.parametrize("name", corpus.CASES)
-def test_its_faulty_variant_is_caught_at_the_marked_line(name):
+def test_its_faulty_version_is_caught_at_the_marked_line(name):
     launch, kernel = corpus.CASES[name]
     fault = bug(name)
     assert fault.line == corpus.marked_line(kernel)
@@ -156,7 +156,7 @@ def count(total, log, trials, SIZE: tl.constexpr):
     tl.store(log + tl.atomic_add(trials, 1), SIZE)
 
 
-def test_an_autotuner_runs_each_candidate_once_and_uses_the_first():
+def test_an_autotuner_runs_each_config_once_and_uses_the_first():
     def timer(*_, **__):
         pytest.fail("a candidate was timed")
 

@@ -58,7 +58,7 @@ def causes(data):
     return [each.cause.split(".")[0] for each in known(log_text.read(io.BytesIO(data))[0])]
 
 
-BOTH = ["An entry of the cache is damaged", "A kernel was given a tensor that is not on the card"]
+BOTH = ["An entry of the cache is damaged", "A kernel was given a tensor that is not on the GPU"]
 
 
 @pytest.mark.parametrize("how", SAVED)
@@ -87,7 +87,7 @@ def explain(environment, tmp_path, capsys):
     return run
 
 
-PC = {"torch": "2.8.0+cu128", "wants": "3.4.0", "triton": "3.4.0", "card": 89}
+PC = {"torch": "2.8.0+cu128", "wants": "3.4.0", "triton": "3.4.0", "gpu": 89}
 
 
 @pytest.mark.parametrize(

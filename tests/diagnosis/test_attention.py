@@ -8,7 +8,7 @@ from triton_winfix import settings
 from triton_winfix.diagnosis.checks.pc import Pc
 from triton_winfix.diagnosis.error import Error
 
-PC = {"torch": "2.8.0+cu128", "wants": "3.4.0", "triton": "3.4.0.post21", "card": 89}
+PC = {"torch": "2.8.0+cu128", "wants": "3.4.0", "triton": "3.4.0.post21", "gpu": 89}
 SETUP = "setup --sage"
 FLAG = "To use the `--use-sage-attention` feature, the `sageattention` package must be installed first."
 WANTS_2 = "ModuleNotFoundError: No module named 'sageattention.quant'"
@@ -39,12 +39,12 @@ def test_comfyuis_flag_without_the_package(environment):
 @pytest.mark.parametrize(
     ("text", "machine", "reason"),
     [
-        (FLAG, {"card": 70}, "no int8 tensor cores"),
+        (FLAG, {"gpu": 70}, "no int8 tensor cores"),
         (FLAG, {"torch": "2.8.0"}, "built for CUDA"),
         (WANTS_2, {"torch": "2.8.0+cu118"}, "no wheel of version 2"),
-        (WANTS_2, {"card": 100}, "no wheel of version 2"),
+        (WANTS_2, {"gpu": 100}, "no wheel of version 2"),
         ("Error running sage attention: Unsupported CUDA architecture: sm103, using", {}, "no wheel that has one"),
-        ("Error running sage attention: PassManager::run failed, using", {"card": 70}, "Run without SageAttention"),
+        ("Error running sage attention: PassManager::run failed, using", {"gpu": 70}, "Run without SageAttention"),
     ],
 )
 def test_setup_is_not_advised_where_it_cannot_help(environment, text, machine, reason):
@@ -66,7 +66,7 @@ def test_version_2_is_not_called_version_1(environment):
 
 
 @pytest.mark.parametrize(
-    ("version", "card", "reason"),
+    ("version", "gpu", "reason"),
     [
         ("2.2.0+cu128torch2.7.1.post3", 89, "built for torch 2.7"),
         ("2.2.0", 89, "built without its extension _qattn_sm89"),
@@ -74,8 +74,8 @@ def test_version_2_is_not_called_version_1(environment):
         ("2.2.0+cu128torch2.8.0.post3", 89, "import torch, sageattention._qattn_sm89"),
     ],
 )
-def test_a_kernel_that_is_not_available_gets_the_real_reason(environment, version, card, reason):
-    environment.has(**PC | {"card": card})
+def test_a_kernel_that_is_not_available_gets_the_real_reason(environment, version, gpu, reason):
+    environment.has(**PC | {"gpu": gpu})
     install(environment, "sageattention", version)
     assert reason in answer(HIDDEN)
 
@@ -98,7 +98,7 @@ def test_a_kernel_that_is_not_available_because_of_a_dll(extension, environment,
 
 
 @pytest.mark.parametrize(
-    ("package", "version", "requires", "card", "problem"),
+    ("package", "version", "requires", "gpu", "problem"),
     [
         ("sageattention", None, (), 89, "SageAttention is not installed"),
         ("sageattention", "1.0.6", (), 70, "no int8 tensor cores"),
@@ -109,8 +109,8 @@ def test_a_kernel_that_is_not_available_because_of_a_dll(extension, environment,
         ("xformers", "0.0.29.post3", ("torch==2.6.0",), 89, "built for torch==2.6.0"),
     ],
 )
-def test_the_quick_checks_find_a_problem(environment, package, version, requires, card, problem):
-    environment.has(**PC | {"card": card})
+def test_the_quick_checks_find_a_problem(environment, package, version, requires, gpu, problem):
+    environment.has(**PC | {"gpu": gpu})
     if version:
         install(environment, package, version, *requires)
     (found,) = problems(package)

@@ -29,7 +29,7 @@ def answer(text):
 @pytest.fixture(autouse=True)
 def able(environment, monkeypatch):
     """A machine on which nothing keeps any patch from its repair."""
-    environment.has(card=86)
+    environment.has(gpu=86)
     monkeypatch.setattr(compilers, "installed", lambda backend: [compilers.CCompiler("tcc.exe")])
     monkeypatch.setattr(headers, "usable", lambda: ["include"])
     monkeypatch.setattr(msvc_tools, "installations", lambda: [msvc_tools.Tools("MSVC")])
@@ -46,7 +46,7 @@ def test_a_patch_that_does_not_apply_is_not_claimed(monkeypatch, row, state):
     assert CLAIM in answer(text)
     monkeypatch.setattr(Pc, "patch_when_on", lambda _, name: Status(name, state, "the reason"))
     monkeypatch.setenv("TRITON_WINFIX_DISABLE", row.repaired_by)
-    assert answer(text) == f"{row.cause}\nOur patch {row.repaired_by} does not apply here: the reason. {row.cure}"
+    assert answer(text) == f"{row.cause}\nOur patch {row.repaired_by} does not apply here: the reason. {row.fix}"
 
 
 def having(owner, name, value):
@@ -122,6 +122,6 @@ def test_a_log_that_shows_that_we_were_on_gets_no_claim(text):
     assert CLAIM not in answer(text)
 
 
-def test_with_the_off_switch_set_the_cure_is_to_unset_it(monkeypatch):
+def test_with_the_off_switch_set_the_fix_is_to_unset_it(monkeypatch):
     monkeypatch.setenv("TRITON_WINFIX", "0")
     assert answer(log(NO_HEADERS)).endswith("the variable TRITON_WINFIX turns it off. Unset that.")

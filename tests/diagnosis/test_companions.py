@@ -9,7 +9,7 @@ from importlib import metadata
 import pytest
 
 from lab import installs
-from triton_winfix.diagnosis import cures
+from triton_winfix.diagnosis import fixes
 
 pytestmark = [pytest.mark.linux, pytest.mark.slow]
 
@@ -81,11 +81,11 @@ def run(environment, tmp_path):
 def test_the_companion_is_replaced_and_torch_stays(environment, run, torch, name, old, new):
     environment.has(f"{torch}+cu128")
     installs.fake(environment.site, name, old, *requirements(name, old))
-    assert run(cures.companion(name)) == {"torch": f"{torch}+cu128", name: new}
+    assert run(fixes.companion(name)) == {"torch": f"{torch}+cu128", name: new}
     assert (environment.site / name / "from_the_index").exists()
 
 
 def test_the_companions_follow_torch_to_another_build(environment, run):
-    environment.has("2.7.1+cu126", card=120, torchvision="0.22.1+cu126", torchaudio="2.7.1")
+    environment.has("2.7.1+cu126", gpu=120, torchvision="0.22.1+cu126", torchaudio="2.7.1")
     expected = {"torch": "2.7.1+cu128", "torchvision": "0.22.1+cu128", "torchaudio": "2.7.1+cu128"}
-    assert run(cures.torch_for_card().commands) == expected
+    assert run(fixes.torch_for_gpu().commands) == expected

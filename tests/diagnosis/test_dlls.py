@@ -161,6 +161,6 @@ def test_a_real_acl_without_the_execute_right(chain):
         ctypes.CDLL(str(leaf))
     fault = dlls.first_fault(str(top))
     assert fault.kind.value == "no-execute"
-    for command in libraries.finding(Pc(), fault).cure.commands:
+    for command in libraries.finding(Pc(), fault).how_to_fix.commands:
         subprocess.run(str(command), shell=True, check=True)
     ctypes.CDLL(str(top))

@@ -11,7 +11,7 @@ from triton_winfix.diagnosis import driver
 from triton_winfix.diagnosis.finding import UNKNOWN
 from triton_winfix.toolchain import compilers, headers
 
-HEALTHY = {"torch": "2.8.0+cu128", "wants": "3.4.0", "triton": "3.4.0", "card": 89}
+HEALTHY = {"torch": "2.8.0+cu128", "wants": "3.4.0", "triton": "3.4.0", "gpu": 89}
 WRONG_PAIR = HEALTHY | {"triton": "3.8.0"}
 NEW = "TypeError: something that nobody has seen"
 NO_CAUSE = "The cause of this error is unknown."
@@ -51,8 +51,8 @@ def causes(found):
         (WRONG_PAIR, "BackendCompilerFailed: backend='inductor' raised:\nKeyError: 1", "torch/_dynamo/a.py", "pair"),
         (HEALTHY | {"triton": None}, NEW, "sageattention/core.py", "Triton is not installed"),
         (HEALTHY | {"sageattention": "2.2.0+cu128torch2.7.1"}, NEW, "sageattention/core.py", "built for torch 2.7"),
-        (HEALTHY | {"card": 75, "triton": "3.4.0"}, NEW, "triton/compiler/compiler.py", "only simple kernels"),
-        (HEALTHY | {"card": 86}, "ValueError: no conversion to fp8e4b8", "triton/language/core.py", "has no float8"),
+        (HEALTHY | {"gpu": 75, "triton": "3.4.0"}, NEW, "triton/compiler/compiler.py", "only simple kernels"),
+        (HEALTHY | {"gpu": 86}, "ValueError: no conversion to fp8e4b8", "triton/language/core.py", "has no float8"),
         (HEALTHY | {"torch": "2.8.0"}, NEW, "triton/runtime/driver.py", "CPU-only"),
     ],
 )
@@ -74,7 +74,7 @@ def test_an_unknown_error_of_ours_gets_the_problems_of_this_pc(environment, log,
     ],
 )
 def test_without_a_traceback_its_type_can_show_where_an_error_was_raised(environment, text, cause):
-    environment.has(**WRONG_PAIR | {"card": 86})
+    environment.has(**WRONG_PAIR | {"gpu": 86})
     assert cause in causes(explained(text).possible)
 
 
@@ -95,9 +95,9 @@ def test_a_word_in_a_message_is_no_evidence(environment, log, line):
 @pytest.mark.parametrize(
     ("machine", "line", "file"),
     [
-        ({"torch": "2.8.0+rocm7.1", "card": 75}, "RuntimeError: PassManager::run failed", "triton/compiler/a.py"),
-        ({"card": 120, "torch": "2.8.0+cu126"}, "RuntimeError: Triton Error [HIP]: no such thing", "node/a.py"),
-        ({"card": 75}, "RuntimeError: PassManager::run failed", "triton/backends/intel/compiler.py"),
+        ({"torch": "2.8.0+rocm7.1", "gpu": 75}, "RuntimeError: PassManager::run failed", "triton/compiler/a.py"),
+        ({"gpu": 120, "torch": "2.8.0+cu126"}, "RuntimeError: Triton Error [HIP]: no such thing", "node/a.py"),
+        ({"gpu": 75}, "RuntimeError: PassManager::run failed", "triton/backends/intel/compiler.py"),
         ({"torch": "2.8.0+xpu"}, "RuntimeError: 0 active drivers ([])", "triton/runtime/driver.py"),
         ({"triton": "3.8.0+git1234"}, NEW, "triton/compiler/compiler.py"),
     ],
@@ -114,7 +114,7 @@ def test_a_traceback_whose_first_line_was_not_pasted_keeps_its_frames(environmen
 
 
 @pytest.mark.parametrize("triton", [None, "3.8.0"])
-def test_inductor_on_the_processor_needs_no_triton(environment, log, triton):
+def test_inductor_on_the_cpu_needs_no_triton(environment, log, triton):
     environment.has(torch="2.8.0", wants="3.4.0", triton=triton)
     assert explained(log(NEW, "torch/_inductor/codegen/cpp.py")).possible == []
 
@@ -377,14 +377,14 @@ def test_a_known_error_does_not_stand_for_a_later_one(environment, log):
 @pytest.mark.parametrize(
     "site", ["E:\\art\\python_embeded\\Lib\\site-packages", "/opt/env/lib/python3.12/site-packages"]
 )
-def test_another_pythons_log_gets_no_cure_that_is_worked_out_here(environment, log, site):
+def test_another_pythons_log_gets_no_fix_that_is_worked_out_here(environment, log, site):
     environment.has(**WRONG_PAIR)
     text = log(NO_TRITON, "torch/a.py", site=site) + log(NEW, "triton/a.py", site=site)
     answer = explained(text)
     assert answer.other_python == site
     assert answer.possible == []
     (finding,) = answer.certain
-    assert finding.cure.commands == ()
+    assert finding.how_to_fix.commands == ()
     assert "2.8.0" not in str(finding)
 
 

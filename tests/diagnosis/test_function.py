@@ -26,7 +26,7 @@ def raised(error, file="app.py"):
 
 @pytest.mark.parametrize("given", [ModuleNotFoundError(NO_TRITON), f"ModuleNotFoundError: {NO_TRITON}"])
 def test_an_exception_or_a_text_gives_findings_on_any_thread_and_prints_nothing(environment, capfd, given):
-    environment.has("2.8.0+cu128", "3.4.0", card=89)
+    environment.has("2.8.0+cu128", "3.4.0", gpu=89)
     with ThreadPoolExecutor(4) as pool:
         (found,), *others = pool.map(triton_winfix.explain, [given] * 8)
     assert others == [[found]] * 7
@@ -48,7 +48,7 @@ def test_anything_else_gives_nothing(environment, given):
 
 
 def test_a_certain_cause_comes_before_a_possible_one(environment):
-    environment.has("2.8.0+cu128", "3.4.0", "3.8.0", card=89)
+    environment.has("2.8.0+cu128", "3.4.0", "3.8.0", gpu=89)
     last = raised(TypeError("new"), "site-packages/triton/compiler/compiler.py")
     last.__cause__ = raised(ValueError(OFF_LOADED))
     found = triton_winfix.explain(last)
@@ -69,7 +69,7 @@ def test_a_text_starts_no_probe(environment, monkeypatch):
 
 
 def test_an_error_that_a_patch_has_explained_is_not_called_unknown(environment):
-    environment.has("2.8.0+cu128", "3.4.0", "3.4.0", card=89)
+    environment.has("2.8.0+cu128", "3.4.0", "3.4.0", gpu=89)
     error = raised(explained(RuntimeError("It failed."), "Do this."), "site-packages/triton/runtime/cache.py")
     assert triton_winfix.explain(error) == []
 
@@ -92,7 +92,7 @@ def test_load_ext_explains_a_failed_cell_until_it_is_unloaded(machine):
 
     run = machine.shim(partial(program, f"raise ValueError({OFF_LOADED!r})"), prelude="").ok()
     assert re.findall(r"triton_winfix: [^.]*", run.stderr) == [
-        "triton_winfix: A kernel was given a tensor that is not on the card"
+        "triton_winfix: A kernel was given a tensor that is not on the GPU"
     ]
 
 
@@ -119,4 +119,4 @@ def test_the_manuals_gradio_handler_shows_the_fix(machine):
     run = machine.use("gradio").shim(
         partial(program, OFF_LOADED), prelude="", env={"GRADIO_ANALYTICS_ENABLED": "False"}
     )
-    assert "Keep that model on the card" in run.ok().stdout
+    assert "Keep that model on the GPU" in run.ok().stdout

@@ -17,7 +17,7 @@ TORCH = {"torch": "2.8.0+cu128", "wants": "3.4.0"}
         ({}, [], "Triton is not installed."),
         ({"triton": "3.4.0"}, ["Triton", "torch.compile"], ""),
         ({"triton": "3.2.0"}, ["Triton"], "torch 2.8.0+cu128 and Triton 3.2.0 do not pair"),
-        ({"triton": "3.2.0", "card": 75}, ["Triton"], ""),
+        ({"triton": "3.2.0", "gpu": 75}, ["Triton"], ""),
         ({"triton": "3.4.0", "sageattention": "1.0.6"}, ["Triton", "SageAttention", "torch.compile"], ""),
         ({"triton": "3.4.0", "sageattention": "2.2.0+cu128torch2.7.1"}, ["Triton", "torch.compile"], "for torch 2.7"),
         ({"triton": "3.4.0", "triton_xpu": "3.4.0"}, [], "over each other"),

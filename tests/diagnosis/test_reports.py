@@ -1,4 +1,4 @@
-"""Errors that people have reported, made to happen on real wheels. Where the cure is an install, the very line that
+"""Errors that people have reported, made to happen on real wheels. Where the fix is an install, the very line that
 we print is run, and the program then works."""
 
 import json
@@ -56,7 +56,7 @@ def doctor(machine, **options):
 
 def move_aside_and_install(machine, lines):
     """Paste the line for `doctor --fix`, agree to its first step, and paste the install that it prints."""
-    machine.paste(machine.paste(lines, typed=b"y\n", code=1).cure(after="The cure is not finished"))
+    machine.paste(machine.paste(lines, typed=b"y\n", code=1).fix(after="The fix is not finished"))
 
 
 def explain(machine, run):
@@ -77,11 +77,11 @@ def test_no_triton_beside_torch_2_7(machine, portable):
     run = machine.shim(caught, **BARE).ok()
     assert run.printed == ["True No module named 'triton' None"]
     assert run.stderr == ""
-    (line,) = advice(machine, LAUNCH, "No module named 'triton'").cure()
+    (line,) = advice(machine, LAUNCH, "No module named 'triton'").fix()
     assert line.endswith('-s -m pip install "triton-windows==3.3.*"')
     machine.command("enable").ok()
     unedited = machine.shim(LAUNCH, prelude="").failed("No module named 'triton'")
-    assert unedited.cure() == explain(machine, unedited).cure() == [line]
+    assert unedited.fix() == explain(machine, unedited).fix() == [line]
     assert {name: check["remedy"] for name, check in doctor(machine).items()} == {"packages.triton": line}
     machine.paste([line])
     machine.shim(LAUNCH, prelude="").launched()
@@ -133,11 +133,11 @@ def test_an_extension_for_another_torch_or_cuda(machine, needs):
 @pytest.mark.slow
 def test_fp8_on_sm_86(machine, portable):
     portable("parts")
-    machine.env["RIG_CARD"] = 86
+    machine.env["RIG_GPU"] = 86
     body = "import kernels\nkernels.run(kernels.load_fp8)"
     run = advice(machine, body, "type fp8e4nv not supported in this architecture")
     assert "CompilationError" in run.stderr
-    machine.paste(run.cure())
+    machine.paste(run.fix())
     assert machine.shim(f"{body}\nprint(kernels.triton.__version__)", **BARE).launched().printed == ["3.3.1"]
 
 
@@ -208,20 +208,20 @@ def test_smart_app_control_refuses_the_helper(machine, embedded, python):
 
 
 @pytest.mark.slow
-def test_fixture_a_card_that_torch_has_no_code_for(machine, portable, driver):
+def test_fixture_a_gpu_that_torch_has_no_code_for(machine, portable, driver):
     """PyPI has no CUDA build of torch for Windows."""
     site = portable("3.3")
     shutil.copy(driver, site.parents[1])
     more = "cuda.get_arch_list = lambda: ['sm_80', 'sm_86', 'sm_90']"
     installs.fake_torch(site, "2.7.1+cu126", "3.3.1", more)
-    machine.env["RIG_CARD"] = 120
+    machine.env["RIG_GPU"] = 120
     error = "CUDA error: no kernel image is available for execution on the device"
     run = advice(machine, f"import torch\nraise RuntimeError({error!r})", error)
     assert "no code for the Stand-in (sm_120)" in run.advice
-    assert "torch==2.7.1+cu128" in run.cure()[0]
+    assert "torch==2.7.1+cu128" in run.fix()[0]
     remedies = {name: check["remedy"] for name, check in doctor(machine).items()}
-    assert remedies == {"gpu.architectures": run.cure()[0], "proof": remedies["proof"]}
-    assert "torch.cuda.init()" in remedies["proof"]  # the fixture of torch finds no card
+    assert remedies == {"gpu.architectures": run.fix()[0], "proof": remedies["proof"]}
+    assert "torch.cuda.init()" in remedies["proof"]  # the fixture of torch finds no GPU
 
 
 @pytest.mark.slow(keep=0)
@@ -230,12 +230,12 @@ def test_xformers_on_triton_3_3(machine, portable):
     body = "import xformers.triton.vararg_kernel as x, kernels\nx.unroll_varargs(kernels.total, N=2)"
     run = machine.shim(body, **BARE).failed("Cannot set attribute 'src' directly")
     assert "xformers 0.0.29.post3 is too old" in run.stderr
-    machine.paste(run.cure())
+    machine.paste(run.fix())
     machine.shim(body, **BARE).ok()
 
 
 def test_a_tensor_that_was_off_loaded(machine):
-    body = "import rig\nrig.use_stand_in()\nx = rig.Tensor(on_the_card=False)\nrig.add[(1,)](x, x, x, 8, 256)"
+    body = "import rig\nrig.use_stand_in()\nx = rig.Tensor(on_the_gpu=False)\nrig.add[(1,)](x, x, x, 8, 256)"
     assert "--gpu-only" in advice(machine, body, "(cpu tensor?)").advice
 
 
@@ -243,7 +243,7 @@ def test_a_tensor_that_was_off_loaded(machine):
 def test_triton_3_2_on_sm_120_gets_one_warning_and_no_error(machine, portable):
     portable("3.2")
     ptxas = installs.site_packages("3.3") / "triton/backends/nvidia/bin/ptxas.exe"
-    machine.env.update(RIG_CARD=120, TRITON_PTXAS_PATH=ptxas)
+    machine.env.update(RIG_GPU=120, TRITON_PTXAS_PATH=ptxas)
     body = "import kernels\nkernels.rig.launch()\nkernels.rig.launch(128)"
     (warning,) = machine.shim(body, **BARE).launched().warnings
     assert "needs Triton 3.3 or newer, and torch 2.7 or newer" in warning
@@ -263,15 +263,15 @@ def test_a_stray_backend(machine, portable):
     run = advice(machine, LAUNCH, "cannot import name 'intel'")
     assert str(stray) in run.advice
     assert "pip" not in run.advice
-    assert [check["remedy"] for check in doctor(machine).values()] == run.cure()
-    fixed = machine.paste(run.cure(), typed=b"y\n")
+    assert [check["remedy"] for check in doctor(machine).values()] == run.fix()
+    fixed = machine.paste(run.fix(), typed=b"y\n")
     assert f"Moved {stray} to {stray.parent / '__moved_aside_1/intel'}" in fixed.stderr
     assert (stray.parent / "__moved_aside_1/intel/compiler.py").is_file()
     machine.shim(LAUNCH, **BARE).launched()
 
 
 @pytest.mark.slow
-def test_fixture_intels_triton_over_ours_gets_the_one_cure(machine, portable, driver):
+def test_fixture_intels_triton_over_ours_gets_the_one_fix(machine, portable, driver):
     site = portable("3.3")
     shutil.copy(driver, site.parents[1])
     files = {"triton/__init__.py": "from .backends import intel", "triton/backends/intel/__init__.py": "import sycl"}
@@ -281,11 +281,11 @@ def test_fixture_intels_triton_over_ours_gets_the_one_cure(machine, portable, dr
     machine.shim(LAUNCH, **BARE).launched()
 
 
-@pytest.mark.parametrize("card", [75, 61])
+@pytest.mark.parametrize("gpu", [75, 61])
 @pytest.mark.slow(keep=1)
-def test_sageattention_on_an_old_card(machine, portable, card):
+def test_sageattention_on_an_old_gpu(machine, portable, gpu):
     site = portable("3.3", parts=["sageattention"])
-    machine.env["RIG_CARD"] = card
+    machine.env["RIG_GPU"] = gpu
 
     def program(path):
         import runpy
@@ -303,9 +303,9 @@ def test_sageattention_on_an_old_card(machine, portable, card):
 
     body = partial(program, path=site / "sageattention/attn_qk_int8_per_block.py")
     run = advice(machine, body, "PassManager::run failed")
-    assert f"Stand-in (sm_{card})" in run.advice
-    if card == 75:
-        machine.paste(run.cure())
+    assert f"Stand-in (sm_{gpu})" in run.advice
+    if gpu == 75:
+        machine.paste(run.fix())
         machine.shim(body, **BARE).launched()
 
 
@@ -313,14 +313,14 @@ def test_sageattention_on_an_old_card(machine, portable, card):
 def test_setuptools_65_with_triton_3_2(machine, portable):
     portable("3.2", parts=["setuptools"])
     run = advice(machine, LAUNCH, "'pkgutil' has no attribute 'ImpImporter'")
-    assert [check["remedy"] for check in doctor(machine).values()] == run.cure()
-    machine.paste(run.cure())
+    assert [check["remedy"] for check in doctor(machine).values()] == run.fix()
+    machine.paste(run.fix())
     machine.shim(LAUNCH, **BARE).launched()
 
 
-def test_a_kernel_that_needs_more_shared_memory_than_the_card_has(machine, portable):
+def test_a_kernel_that_needs_more_shared_memory_than_the_gpu_has(machine, portable):
     installs.replace(portable("3.8") / "some_package/__init__.py", KERNELS)
-    machine.env.update(RIG_CARD=86, RIG_SHARED_MEMORY=65536)
+    machine.env.update(RIG_GPU=86, RIG_SHARED_MEMORY=65536)
     text = advice(machine, "import some_package as p\np.run(p.dot, 'float16')", "out of resource: shared memory").advice
     assert "A kernel of some_package needs" in text
     assert "more shared memory than your GPU has" in text
@@ -332,17 +332,17 @@ def test_bitsandbytes_on_triton_3_3(machine, portable):
     portable("3.3", "torch-2.7", ["bitsandbytes"])
     body = "import rig\nrig.use_stand_in()\nimport bitsandbytes, torch\nprint(torch.__version__)"
     run = machine.shim(body, **BARE).failed("No module named 'triton.ops'")
-    machine.paste(run.cure())
+    machine.paste(run.fix())
     assert machine.shim(body, **BARE).ok().printed[-1] == "2.7.1+cpu"
 
 
 @pytest.mark.slow
-def test_the_cpu_build_of_torch_with_a_card(machine):
+def test_the_cpu_build_of_torch_with_a_gpu(machine):
     run = advice(
         machine.use("torch-oldest"), "import rig\nrig.triton.runtime.driver.active.get_current_device()", "0 active"
     )
     assert "CPU-only build" in run.advice
-    assert run.cure()[-1].endswith("-m triton_winfix setup --torch")
+    assert run.fix()[-1].endswith("-m triton_winfix setup --torch")
 
 
 def test_a_script_that_is_called_triton_py(machine):
@@ -360,7 +360,7 @@ def test_an_empty_folder_that_is_called_triton(machine, portable):
     run = advice(machine, LAUNCH, "No module named 'triton.language'")
     assert str(site / "triton") in run.advice
     assert "==3.5.*" in run.advice
-    machine.paste(run.cure())
+    machine.paste(run.fix())
     machine.shim(LAUNCH, **BARE).launched()
 
 
@@ -380,7 +380,7 @@ def test_a_venv_that_uv_made(machine, has_uv):
     machine.python = [str(stacks.venv_python(machine.folder / "venv"))]
     machine.env["PATH"] += f";{uv.parent}" * has_uv
     machine.finish(machine.spawn("-m", "pip")).failed("No module named pip")
-    lines = machine.shim(LAUNCH, **BARE).failed("No module named 'triton'").cure()
+    lines = machine.shim(LAUNCH, **BARE).failed("No module named 'triton'").fix()
     assert lines[0].startswith("uv pip install --python") if has_uv else lines[0].endswith("-m ensurepip")
     machine.paste(lines)
     machine.shim(LAUNCH, **BARE).launched()
@@ -393,8 +393,8 @@ def test_an_embedded_python_whose_triton_is_in_the_users_own_site(machine, porta
     installs.add(user_site, "3.8", "triton-windows")
     run = machine.shim(LAUNCH, **BARE).failed(f"Triton is installed only in {user_site}")
     with_s, machine.python = machine.python, machine.python[:1]
-    assert explain(machine, run).cure() == machine.command("doctor").cure() == run.cure()
-    machine.paste(run.cure())
+    assert explain(machine, run).fix() == machine.command("doctor").fix() == run.fix()
+    machine.paste(run.fix())
     machine.python = with_s
     machine.shim(LAUNCH, **BARE).launched()
 
@@ -408,7 +408,7 @@ def test_a_wheel_named_triton_that_was_installed_by_hand(machine, portable):
         (info / name).write_text(text.replace("Name: triton-windows", "Name: triton").replace(".post21", ""), "utf-8")
     info.rename(site / "triton-3.2.0.dist-info")
     installs.remove(site / "triton/backends/nvidia/bin/ptxas.exe")
-    lines = machine.shim(LAUNCH, **BARE).failed("ptxas.exe is missing").cure()
+    lines = machine.shim(LAUNCH, **BARE).failed("ptxas.exe is missing").fix()
     move_aside_and_install(machine, lines)
     assert (site / "__moved_aside_1/triton-3.2.0.dist-info").is_dir()
     machine.shim(LAUNCH, **BARE).launched()
@@ -418,18 +418,18 @@ def test_a_wheel_named_triton_that_was_installed_by_hand(machine, portable):
 def test_a_damaged_install_and_then_a_wrong_pair(machine, portable):
     site = portable("3.8")
     installs.replace(site / "triton/runtime/tcc/tcc.exe", b"quarantined")
-    machine.paste(machine.shim(LAUNCH, **BARE).failed("tcc.exe differs").cure())
+    machine.paste(machine.shim(LAUNCH, **BARE).failed("tcc.exe differs").fix())
     machine.shim(LAUNCH, **BARE).launched()
     installs.fake_torch(site, "2.8.0", "3.4.0")
     body = "from triton.compiler.compiler import triton_key"
-    machine.paste(advice(machine, body, "cannot import name 'triton_key'").cure())
+    machine.paste(advice(machine, body, "cannot import name 'triton_key'").fix())
     machine.shim(body, **BARE).ok()
 
 
 @pytest.mark.slow
 def test_a_torch_whose_triton_has_no_windows_wheel(machine, portable):
     installs.fake_torch(portable(), "2.16.0", "3.9.0")
-    machine.paste(machine.shim(LAUNCH, **BARE).failed("If your package index lacks it").cure())
+    machine.paste(machine.shim(LAUNCH, **BARE).failed("If your package index lacks it").fix())
     machine.shim(LAUNCH, **BARE).launched()
     assert machine.shim("import torch\nprint(torch.__version__)", **BARE).ok().printed == ["2.16.0"]
 
@@ -439,5 +439,5 @@ def test_a_piped_report_has_a_command_that_can_be_pasted(machine, embedded):
     embedded(name="AI 绘图/python_embeded")
     run = machine.command("doctor", env={"PYTHONIOENCODING": "cp1252"}).ok()
     assert "\\u7ed8" not in run.stdout
-    machine.paste(run.cure())
+    machine.paste(run.fix())
     assert "triton_winfix is enabled" in machine.command("doctor").ok().stdout

@@ -10,7 +10,7 @@ import pytest
 
 import triton_winfix
 from triton_winfix import settings
-from triton_winfix.diagnosis import builds, cures, dlls, installer, windows_settings
+from triton_winfix.diagnosis import builds, dlls, fixes, installer, windows_settings
 from triton_winfix.diagnosis.checks import intel, libraries
 from triton_winfix.shell import command, instructions, our_command
 from triton_winfix.toolchain.loader_errors import APPLICATION_CONTROL
@@ -20,9 +20,9 @@ FOLDERS = [
     *("plain", "绘图", "%WINFIX_SET%", "!WINFIX_SET!", "$(1)", "[1]", "{1}", "AI&ML,;=^%!'$() 绘图"),
 ]
 PAGES = (
-    cures.NEW_DRIVER,
-    cures._PYTORCH,
-    builds.refused("", APPLICATION_CONTROL).cure,
+    fixes.NEW_DRIVER,
+    fixes._PYTORCH,
+    builds.refused("", APPLICATION_CONTROL).how_to_fix,
     builds.GET_ROCM,
     intel._GET_TOOLKIT,
 )
@@ -39,7 +39,7 @@ def test_a_program_and_its_argument_in_any_folder(shell):
     assert shell.paste(lines) == [[each, "end"] for each in pythons]
 
 
-def test_the_arguments_of_each_kind_of_cure(shell, monkeypatch):
+def test_the_arguments_of_each_kind_of_fix(shell, monkeypatch):
     """The reporter takes the place of each program."""
     python, folder = sys.executable, f"C:\\{FOLDERS[-1]}"
     with monkeypatch.context() as patch:
@@ -52,7 +52,7 @@ def test_the_arguments_of_each_kind_of_cure(shell, monkeypatch):
             *installer.install("torch==2.7.1+cu128", index="https://download.pytorch.org/whl/cu128"),
             *installer.newest("torchaudio<2.8,!=2.7.1+cpu", options=("--only-binary", ":all:")),
             installer.install_wheel("triton-windows==3.3.*", folder),
-            *libraries._cure(dlls.Fault(dlls.Kind.NO_EXECUTE, "", f"{folder}\\a.dll")).commands,
+            *libraries._fix(dlls.Fault(dlls.Kind.NO_EXECUTE, "", f"{folder}\\a.dll")).commands,
             libraries._INSTALL_RUNTIME,
             *builds.install_msvc().commands,
             windows_settings.ENABLE_LONG_PATHS,

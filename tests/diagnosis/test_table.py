@@ -10,7 +10,7 @@ import pytest
 from lab import installs
 from lab.environment import diagnosis, known
 from triton_winfix.diagnosis.checks.catalogue import CHECKS
-from triton_winfix.diagnosis.finding import ASK_THE_MAKERS, Cure
+from triton_winfix.diagnosis.finding import ASK_THE_MAKERS, Fix
 from triton_winfix.diagnosis.table import ROWS, SUSPECTS
 from triton_winfix.hooking import REGISTRY, Status
 from triton_winfix.shell import our_command
@@ -31,7 +31,7 @@ CASES = [
         {"torch": "2.8.0+xpu"},
         "Keep torch",
     ),
-    ("AssertionError: Torch not compiled with CUDA enabled", "torch/cuda/__init__.py", CPU, "no NVIDIA card"),
+    ("AssertionError: Torch not compiled with CUDA enabled", "torch/cuda/__init__.py", CPU, "no NVIDIA GPU"),
     (
         "AttributeError: Cannot set attribute 'src' directly.",
         "xformers/a.py",
@@ -41,7 +41,7 @@ CASES = [
     (
         "RuntimeError: CUDA error: no kernel image is available",
         "sageattention/core.py",
-        OLD | {"card": 86},
+        OLD | {"gpu": 86},
         "Either torch 2.7.1+cu126 or a compiled extension",
     ),
     ("OSError: could not get source code", "triton/runtime/jit.py", {}, "main.py is not there"),
@@ -135,22 +135,22 @@ CASES = [
     (
         "RuntimeError: 0 active drivers ([]). There should only be one.",
         "triton/runtime/driver.py",
-        CPU | {"card": 86},
+        CPU | {"gpu": 86},
         "torch==2.7.1+cu128 --index-url",
     ),
     (
         "RuntimeError: CUDA error: no kernel image is available for execution on the device",
         "app/main.py",
-        OLD | {"card": 120},
+        OLD | {"gpu": 120},
         "torch==2.7.1+cu128",
     ),
     (
         "RuntimeError: PassManager::run failed",
         "sageattention/core.py",
-        OLD | {"card": 70},
+        OLD | {"gpu": 70},
         "GeForce (sm_70) has no int8 tensor cores",
     ),
-    ("RuntimeError: PassManager::run failed", "fla/ops/chunk.py", OLD | {"card": 61}, "GeForce (sm_61) is too old"),
+    ("RuntimeError: PassManager::run failed", "fla/ops/chunk.py", OLD | {"gpu": 61}, "GeForce (sm_61) is too old"),
     ("ModuleNotFoundError: No module named 'sageattention'", "app/main.py", OLD, SAGE),
     ("ImportError: cannot import name 'sageattn_qk_int8_pv_fp16_cuda' from 'sageattention' (x)", "a/b.py", V1, SAGE),
     ("ERROR: No matching distribution found for sageattention==2.1.1", None, OLD, "not on PyPI"),
@@ -227,7 +227,7 @@ CASES = [
     ("ModuleNotFoundError: No module named 'spas_sage_attn'", "node/a.py", OLD, "torch2.7, cu12 if it names"),
     ("ImportError: cannot import name 'Flux' from 'nunchaku' (x)", "node/a.py", {"nunchaku": "0.16.1"}, "unrelated"),
     ("ModuleNotFoundError: No module named 'flash_attn'", "node/a.py", OLD, "flash-attn is not installed"),
-    ("ImportError: DLL load failed while importing _C: not found", "xformers/a.py", CPU | {"card": 86}, "CPU-only"),
+    ("ImportError: DLL load failed while importing _C: not found", "xformers/a.py", CPU | {"gpu": 86}, "CPU-only"),
     ("CalledProcessError: Command '['ptxas.exe']' returned non-zero exit status 3221225794.", None, OLD, "Restart"),
     ("Triton Error [HIP]:  Code: 209, Messsage: no kernel image is available", None, OLD, "TRITON_OVERRIDE_ARCH"),
     ("ValueError: It cannot be accessed from Triton (cpu tensor?)", "triton/backends/amd/driver.py", {}, "amdhip64"),
@@ -257,7 +257,7 @@ CASES = [
     (
         "ImportError: DLL load failed while importing cuda_utils: not found.",
         "triton/runtime/build.py",
-        {"card": 86},
+        {"gpu": 86},
         ENABLE,
     ),
     ("json.decoder.JSONDecodeError: Expecting value", "torch/_inductor/remote_cache.py", {}, "torch.compile's cache"),
@@ -267,7 +267,7 @@ CASES = [
         {},
         "damaged",
     ),
-    ("PermissionError: [WinError 32] Процесс не может получить доступ", "triton/runtime/cache.py", {}, "scanner"),
+    ("PermissionError: [WinError 32] Процесс не может получить доступ", "triton/runtime/cache.py", {}, "antivirus"),
     ("FileNotFoundError: [Errno 2] No such file or directory: 'C:\\\\long'", "triton/runtime/cache.py", {}, "260"),
     ("UnicodeDecodeError: 'utf-8' codec can't decode byte 0xe9", "triton/knobs.py", {}, "not ASCII"),
     ("OSError: [Errno 28] No space left on device", "triton/runtime/cache.py", {}, "cannot be written"),
@@ -314,8 +314,8 @@ def test_a_known_error_gets_one_answer(environment, monkeypatch, line, raised_in
     assert ("--force-reinstall" in answer) == ("lost" in machine or "xformers --index-url" in answer)
 
 
-def test_an_extension_is_blamed_only_if_torchs_own_list_has_the_card(environment, monkeypatch):
-    environment.has(**OLD, card=86)
+def test_an_extension_is_blamed_only_if_torchs_own_list_has_the_gpu(environment, monkeypatch):
+    environment.has(**OLD, gpu=86)
     monkeypatch.setitem(sys.modules, "torch", SimpleNamespace(cuda=SimpleNamespace(get_arch_list=lambda: ["sm_80"])))
     text = traceback("RuntimeError: CUDA error: no kernel image is available", "sageattention/core.py")
     (found,) = known(text, is_live=True)
@@ -323,14 +323,14 @@ def test_an_extension_is_blamed_only_if_torchs_own_list_has_the_card(environment
 
 
 @pytest.mark.parametrize(
-    ("has_its_own", "cure"), [(True, "Remove the setting TRITON_PTXAS_PATH"), (False, "triton-windows==3.2.*")]
+    ("has_its_own", "fix"), [(True, "Remove the setting TRITON_PTXAS_PATH"), (False, "triton-windows==3.2.*")]
 )
-def test_a_new_toolkit_beside_a_triton_that_fits_torch(environment, monkeypatch, has_its_own, cure):
+def test_a_new_toolkit_beside_a_triton_that_fits_torch(environment, monkeypatch, has_its_own, fix):
     environment.has("2.6.0+cu126", "3.2.0", "3.2.0.post10")
     monkeypatch.setattr("triton_winfix.toolchain.programs.find", lambda name, _: name == "ptxas" and has_its_own)
     monkeypatch.setenv("TRITON_PTXAS_PATH", "C:/CUDA/v13.0/bin/ptxas.exe")
     (answer,) = answers("RuntimeError: Triton only support CUDA 10.0 or higher, but got CUDA version: 13.0")
-    assert cure in answer
+    assert fix in answer
 
 
 def test_every_row_has_a_case():
@@ -371,7 +371,7 @@ def test_every_check_that_an_error_can_choose_exists_and_is_quick():
     ],
 )
 def test_an_error_of_something_else_or_of_an_unknown_cause_gets_no_word(environment, line, raised_in):
-    environment.has(**OLD | {"triton": "3.4.0", "card": 89})
+    environment.has(**OLD | {"triton": "3.4.0", "gpu": 89})
     assert answers(traceback(line, raised_in)) == []
 
 
@@ -390,7 +390,7 @@ def test_comfyui_prints_an_error_twice_and_after_anothers_traceback(environment)
 
 
 def test_the_traceback_decides_which_check_answers(environment):
-    environment.has(**OLD, card=70)
+    environment.has(**OLD, gpu=70)
     line = "RuntimeError: PassManager::run failed"
     (answer,) = answers(f"!!! Exception during processing !!! {line}\n" + traceback(line, "sageattention/core.py"))
     assert "no int8 tensor cores" in answer
@@ -426,17 +426,17 @@ def test_a_frozen_program_is_told_no_command_of_ours_and_no_install(
     monkeypatch.setattr("sys.frozen", True, raising=False)
     monkeypatch.setattr(vars(sys)[REGISTRY], "status_of", lambda name: Status(name, "failed", "it does not fit"))
     found = known(traceback(line, raised_in), is_live=True)
-    advice = "\n".join(text for each in found for text in each.cure.lines())
+    advice = "\n".join(text for each in found for text in each.how_to_fix.lines())
     assert not re.search(
         r"triton.winfix \w|doctor|bounds checker|\bpip\b|Upgrade|Install (?!the newest driver)", advice
     )
 
 
-def test_a_frozen_programs_cure_that_needs_python_gives_way_whole(monkeypatch):
-    cure = Cure("The doctor says what is missing.", (our_command("doctor"),))
-    assert cure.lines()[0] == cure.advice
+def test_a_frozen_programs_fix_that_needs_python_gives_way_whole(monkeypatch):
+    fix = Fix("The doctor says what is missing.", (our_command("doctor"),))
+    assert fix.lines()[0] == fix.advice
     monkeypatch.setattr("sys.frozen", True, raising=False)
-    assert cure.lines() == [ASK_THE_MAKERS]
+    assert fix.lines() == [ASK_THE_MAKERS]
 
 
 def test_no_cause_leans_on_another_row():
@@ -451,7 +451,7 @@ def test_the_troubleshooting_page_is_the_table():
 
 def rows_of_the_table():
     """A row shows its first text or two."""
-    rows = (f"| {shown(row.texts)} | {row.cause} | {row.cure} |" for row in ROWS.values())
+    rows = (f"| {shown(row.texts)} | {row.cause} | {row.fix} |" for row in ROWS.values())
     return [each.replace("{caller}", "the package") for each in rows]
 
 

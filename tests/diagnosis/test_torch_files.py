@@ -32,7 +32,7 @@ def site(environment):
 )
 def test_what_torch_would_import_is_moved_aside(site, left, moved):
     installs.replace(site / left, "")
-    assert problem("files.torch-strays").cure.aside.paths == (str(site / moved),)
+    assert problem("files.torch-strays").how_to_fix.aside.paths == (str(site / moved),)
 
 
 @pytest.mark.parametrize(
@@ -60,7 +60,7 @@ def test_a_file_that_a_second_record_lists_is_named_and_not_moved(site):
     install_torch(site, "2.9.1")
     found = problem("files.torch-strays")
     assert "old.py" in found.cause
-    assert found.cure.aside is None
+    assert found.how_to_fix.aside is None
 
 
 @pytest.mark.parametrize(("raised_in", "is_blamed"), [(f"{KERNEL}/old.py", True), ("torch/serialization.py", False)])
@@ -79,7 +79,7 @@ def old_dll(tmp_path):
 @pytest.mark.windows
 def test_a_left_over_dll_that_does_not_load_is_moved_aside(old_dll, site):
     stray = old_dll.rename(site / "torch/lib/old.dll")
-    assert problem("dll.torch", error=Error()).cure.aside.paths == (str(stray),)
+    assert problem("dll.torch", error=Error()).how_to_fix.aside.paths == (str(stray),)
 
 
 @pytest.mark.windows

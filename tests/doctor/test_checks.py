@@ -70,9 +70,9 @@ def test_the_probes_share_one_import_of_torch_until_one_fails(tmp_path, monkeypa
 
 
 @pytest.fixture
-def with_cards(monkeypatch):
+def with_gpus(monkeypatch):
     def make(*capabilities, cuda=(13, 0), **probes):
-        answer = driver.Driver(0, cuda, [driver.Card("card", each) for each in capabilities])
+        answer = driver.Driver(0, cuda, [driver.Gpu("gpu", each) for each in capabilities])
         monkeypatch.setattr(driver, "_answers", [answer])
         pc = Pc(runs_probes=True, backend="cuda")
         pc.probes = {"triton": Probe(), **probes}
@@ -81,9 +81,9 @@ def with_cards(monkeypatch):
     return make
 
 
-def test_a_patch_that_stands_down_never_sends_the_user_to_an_index(with_cards):
+def test_a_patch_that_stands_down_never_sends_the_user_to_an_index(with_gpus):
     facts = {"import": {"version": "4.0", "stood_down": {"ptxas": "gone"}}}
-    assert with_cards(triton=Probe(facts)).problem("patches").cure.commands == ()
+    assert with_gpus(triton=Probe(facts)).problem("patches").how_to_fix.commands == ()
 
 
 @pytest.mark.windows
@@ -93,30 +93,30 @@ def test_fixture_smart_app_control(monkeypatch, state, status):
     assert [each.status for each in found("security")] == [status]
 
 
-def test_a_second_card_or_a_hidden_one_is_no_failure(monkeypatch, with_cards):
+def test_a_second_gpu_or_a_hidden_one_is_no_failure(monkeypatch, with_gpus):
     def statuses(*capabilities):
-        return [each.status for each in found("gpu.", with_cards(*capabilities))]
+        return [each.status for each in found("gpu.", with_gpus(*capabilities))]
 
     monkeypatch.delenv("CUDA_VISIBLE_DEVICES", raising=False)
     assert statuses(89, 61) == ["ok", "ok", "warn"]
     assert statuses(61, 89) == ["ok", "fail"]
     assert statuses() == ["fail"]
-    assert found("gpu.", with_cards(89, 61))[-1].id == "gpu.other-cards"
+    assert found("gpu.", with_gpus(89, 61))[-1].id == "gpu.other-cards"
     monkeypatch.setenv("CUDA_VISIBLE_DEVICES", "-1")
     assert statuses() == ["warn"]
 
 
 def test_fixture_zluda_gets_no_check_of_nvidias(monkeypatch):
-    monkeypatch.setattr(driver, "_answers", [driver.Driver(0, (12, 0), [driver.Card("AMD Radeon [ZLUDA]", 61)])])
+    monkeypatch.setattr(driver, "_answers", [driver.Driver(0, (12, 0), [driver.Gpu("AMD Radeon [ZLUDA]", 61)])])
     assert found("gpu.", Pc()) == []
 
 
-def test_the_switch_counts_as_enabled(monkeypatch, with_cards):
+def test_the_switch_counts_as_enabled(monkeypatch, with_gpus):
     monkeypatch.setenv("TRITON_WINFIX_PORTABLE", "1")
     facts = {"compile": {"ptxas": ["ptxas", "12.8"], "warnings": ["It fails."]}}
-    assert with_cards(triton=Probe(facts)).findings("activation")[0].status == "warn"
+    assert with_gpus(triton=Probe(facts)).findings("activation")[0].status == "warn"
     monkeypatch.setenv("TRITON_WINFIX", "1")
-    assert with_cards(triton=Probe(facts)).findings("activation")[0].status == "ok"
+    assert with_gpus(triton=Probe(facts)).findings("activation")[0].status == "ok"
 
 
 @pytest.mark.parametrize(
@@ -129,16 +129,16 @@ def test_the_switch_counts_as_enabled(monkeypatch, with_cards):
         (86, "3.8", "ok", "sm_86"),
     ],
 )
-def test_the_card_against_the_triton_version(monkeypatch, with_cards, sm, triton, status, text):
+def test_the_gpu_against_the_triton_version(monkeypatch, with_gpus, sm, triton, status, text):
     monkeypatch.setattr(installed, "tritons", lambda: {"triton-windows": triton})
-    (capability,) = with_cards(sm).findings("gpu.capability")
+    (capability,) = with_gpus(sm).findings("gpu.capability")
     assert capability.status == status
     assert text in capability.cause
 
 
 @pytest.mark.parametrize(("cuda", "status"), [((11, 8), "fail"), ((12, 0), "ok")])
-def test_the_driver_against_the_cuda_version(with_cards, cuda, status):
-    pc = with_cards(86, cuda=cuda, triton=Probe({"compile": {"ptxas": ["ptxas", "12.8"]}}))
+def test_the_driver_against_the_cuda_version(with_gpus, cuda, status):
+    pc = with_gpus(86, cuda=cuda, triton=Probe({"compile": {"ptxas": ["ptxas", "12.8"]}}))
     assert pc.findings("gpu.driver")[0].status == status
 
 
@@ -164,9 +164,9 @@ def test_quotes_round_the_caches_path_are_a_fault_that_is_repaired(tmp_path, mon
     assert setting.evidence[-1] == f"Cache in use: {tmp_path}"
 
 
-def test_a_setting_that_triton_ignores_is_named(tmp_path, monkeypatch, with_cards):
+def test_a_setting_that_triton_ignores_is_named(tmp_path, monkeypatch, with_gpus):
     monkeypatch.setenv("CUDA_PATH", str(tmp_path / "removed"))
-    (ignored,) = with_cards(triton=Probe({"compile": {"ptxas": ["ptxas", "12.8"]}})).findings("toolchain.settings")
+    (ignored,) = with_gpus(triton=Probe({"compile": {"ptxas": ["ptxas", "12.8"]}})).findings("toolchain.settings")
     assert f"CUDA_PATH is {tmp_path / 'removed'}, which is not a folder." in ignored.evidence
 
 

@@ -38,7 +38,7 @@ def test_a_healthy_machine_gets_a_few_lines_and_no_alarm(machine):
 
 @windows
 @pytest.mark.slow
-def test_real_torch_is_healthy_too_until_there_is_a_card_for_its_cpu_build(machine, embedded, driver):
+def test_real_torch_is_healthy_too_until_there_is_a_gpu_for_its_cpu_build(machine, embedded, driver):
     folder = embedded("torch-oldest")
     installs.replace(folder / "nvcuda.dll", driver.read_bytes())
     checks = doctor(machine, code=1)
@@ -86,7 +86,7 @@ def test_an_old_runtime_beside_python(machine, embedded):
     assert "It shadows the system's" in checks["dll.triton"]["summary"]
     assert "doctor --fix --dll" in checks["dll.triton"]["remedy"]
     spoilt = runtime.read_bytes()
-    machine.paste(failed.cure(), typed=b"y\n")
+    machine.paste(failed.fix(), typed=b"y\n")
     assert (runtime.parent / "__moved_aside_1" / runtime.name).read_bytes() == spoilt
     machine.stock("import triton", prelude="").ok()
 
@@ -214,7 +214,7 @@ def test_fixture_intel_xpu_from_nothing_to_set_up(machine, embedded):
         inject(search, "system_folder", lambda: os.environ["TEMP"])
         inject(windows_settings, "long_paths_enabled", lambda: "ZE_PATH" in os.environ)
         problems = [check for check in Pc(runs_probes=True, backend="xpu").findings("xpu") if check.status != "ok"]
-        print(json.dumps({check.id: [check.status, str(*check.cure.commands)] for check in problems}))
+        print(json.dumps({check.id: [check.status, str(*check.how_to_fix.commands)] for check in problems}))
 
     cl = visual_studio.install(programs, programs / "vs")
     visual_studio.touch(programs, "Intel/oneAPI/setvars.bat", "Intel/oneAPI/bin/icpx.exe", "Intel/oneAPI/bin/ocloc.exe")

@@ -12,12 +12,12 @@ import pytest
 from lab import installs, libraries, stacks
 from lab.environment import problem
 from triton_winfix import cli
-from triton_winfix.diagnosis import cures, dlls, installed, windows_settings
+from triton_winfix.diagnosis import dlls, fixes, installed, windows_settings
 from triton_winfix.diagnosis.checks import libraries as library_causes
 from triton_winfix.diagnosis.checks import probing
 from triton_winfix.diagnosis.checks.environment import unset
 from triton_winfix.diagnosis.checks.pc import Pc
-from triton_winfix.diagnosis.finding import Aside, Cure, Finding
+from triton_winfix.diagnosis.finding import Aside, Finding, Fix
 from triton_winfix.doctor import moving
 
 ASIDE = "__moved_aside_1"
@@ -67,7 +67,7 @@ def test_what_is_not_the_cause_is_put_back(environment, monkeypatch, capsys, cau
         return probing.Probe(failures={"run": probing.Failure(errors[0], [])} if errors else {})
 
     def examine(examined, _):
-        finding = Finding("They are strays.", Cure.by_moving(Aside(paths=tuple(map(str, paths)))))
+        finding = Finding("They are strays.", Fix.by_moving(Aside(paths=tuple(map(str, paths)))))
         return [finding] * bool(examined.probe("compile").failures)
 
     environment.has(torch="2.8.0")
@@ -143,10 +143,10 @@ def test_if_one_folder_cannot_be_moved_none_is(environment, fix, monkeypatch):
 
 def test_condas_torch_goes_with_condas_record_of_it(environment, fix, tmp_path):
     installs.fake_torch(environment.site, "2.5.1", installer="conda")
-    environment.has(card=86)
+    environment.has(gpu=86)
     for name in ("pytorch-2.5.1-cpu_0.json", "pytorch-lightning-2.5.1-py_0.json"):
         installs.replace(tmp_path / "conda-meta" / name, "{}")
-    fix(Finding("It has no CUDA.", cures.torch_for_card()))
+    fix(Finding("It has no CUDA.", fixes.torch_for_gpu()))
     assert installed.torch() is None
     assert os.listdir(tmp_path / "conda-meta" / ASIDE) == ["pytorch-2.5.1-cpu_0.json"]
 
@@ -165,17 +165,17 @@ def test_a_runtime_is_moved_only_if_windows_has_a_good_one(tmp_path, monkeypatch
     monkeypatch.setattr(dlls.search, "system_folder", lambda: str(tmp_path / "system"))
     if system:
         installs.replace(tmp_path / "system/msvcp140.dll", libraries.with_version(runtime, *system))
-    cure = library_causes.finding(Pc(), dlls.Fault(dlls.Kind.OLD_RUNTIME, "", str(old), "importer.dll")).cure
-    assert bool(cure.aside) == is_moved
-    assert ("winget" in cure.commands[0].words) != is_moved
+    fix = library_causes.finding(Pc(), dlls.Fault(dlls.Kind.OLD_RUNTIME, "", str(old), "importer.dll")).how_to_fix
+    assert bool(fix.aside) == is_moved
+    assert ("winget" in fix.commands[0].words) != is_moved
 
 
 def test_a_runtime_that_a_package_lists_is_not_moved(environment):
     installs.fake(environment.site, "some", "1", files={"some/msvcp140.dll": ""})
     fault = dlls.Fault(dlls.Kind.OLD_RUNTIME, "", str(environment.site / "some/msvcp140.dll"), "importer.dll")
-    cure = library_causes._cure(fault)
-    assert cure.aside is None
-    assert "belongs to the package some" in cure.advice
+    fix = library_causes._fix(fault)
+    assert fix.aside is None
+    assert "belongs to the package some" in fix.advice
 
 
 @pytest.fixture

@@ -9,7 +9,7 @@ import pytest
 from lab import installs
 from triton_winfix import settings
 from triton_winfix.cli import doctor
-from triton_winfix.diagnosis.finding import Cure, Finding
+from triton_winfix.diagnosis.finding import Finding, Fix
 from triton_winfix.doctor.redact import HIDDEN, redact, redact_word
 from triton_winfix.fs import paths
 from triton_winfix.shell import command
@@ -112,8 +112,8 @@ def test_a_short_name_gives_way_to_the_long_one(shell, home):
 
 
 def test_a_command_that_nothing_can_spell_says_what_to_fill_in(tmp_path, capsys):
-    cure = Cure.by(command("setx", "X", str(tmp_path / "OneDrive - Fabrikam" / "absent")))
-    doctor.show([Finding("A fault.", cure)])
+    fix = Fix.by(command("setx", "X", str(tmp_path / "OneDrive - Fabrikam" / "absent")))
+    doctor.show([Finding("A fault.", fix)])
     report = capsys.readouterr().out
     assert not PRIVATE.search(report)
     assert f"First replace {HIDDEN} with" in report

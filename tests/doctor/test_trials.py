@@ -8,10 +8,10 @@ from lab import installs
 from triton_winfix.cli import doctor
 from triton_winfix.diagnosis.checks.pc import TRIALS, Outcome, Pc
 from triton_winfix.diagnosis.checks.probing import Probe
-from triton_winfix.diagnosis.finding import Cure, Finding
+from triton_winfix.diagnosis.finding import Finding, Fix
 from triton_winfix.shell import command
 
-PC = {"torch": "2.8.0+cu128", "wants": "3.4.0", "triton": "3.4.0", "card": 89, "sageattention": "1.0.6"}
+PC = {"torch": "2.8.0+cu128", "wants": "3.4.0", "triton": "3.4.0", "gpu": 89, "sageattention": "1.0.6"}
 
 
 def with_probe(name, **facts):
@@ -26,7 +26,7 @@ def with_probe(name, **facts):
         ({"right": True, "torch_ms": 2.6, "sage_ms": 4.1}, Outcome.PASSED, "not faster than torch's own"),
         ({"right": True, "torch_ms": 4.5, "sage_ms": 2.5}, Outcome.PASSED, "1.8 times as fast"),
         ({"right": False, "torch_ms": 4.5, "sage_ms": 2.5}, Outcome.FAILED, "differs from torch's"),
-        (None, Outcome.IN_PART, "loads, but torch has no card"),
+        (None, Outcome.IN_PART, "loads, but torch has no GPU"),
     ],
 )
 def test_fixture_sageattentions_result_in_words(pc, result, outcome, text):
@@ -36,7 +36,7 @@ def test_fixture_sageattentions_result_in_words(pc, result, outcome, text):
     assert text in examined.findings("proof.sageattention")[0].cause
 
 
-def test_fixture_a_card_that_torch_does_not_find_is_a_failure(pc):
+def test_fixture_a_gpu_that_torch_does_not_find_is_a_failure(pc):
     pc.has(**PC)
     found = with_probe("torch", launch=None).problem("proof")
     assert found.status == "fail"
@@ -47,11 +47,14 @@ def test_fixture_a_card_that_torch_does_not_find_is_a_failure(pc):
 def test_problems_come_last_and_then_the_one_next_step(capsys):
     doctor.show(
         [
-            Finding("The cause.", cure=Cure("Cure it.", (command("cure"),)), status="fail", id="cause"),
+            Finding("The cause.", how_to_fix=Fix("Fix it.", (command("fix"),)), status="fail", id="cause"),
             Finding(
-                "SageAttention does not work. Details.", cure=Cure("Later."), status="fail", id="proof.sageattention"
+                "SageAttention does not work. Details.",
+                how_to_fix=Fix("Later."),
+                status="fail",
+                id="proof.sageattention",
             ),
-            Finding("A warning.", cure=Cure("Optional."), status="warn", id="minor"),
+            Finding("A warning.", how_to_fix=Fix("Optional."), status="warn", id="minor"),
             Finding("Triton works.", status="ok", id="proof"),
             Finding("Fine.", status="ok", id="fine"),
         ]
@@ -61,16 +64,16 @@ def test_problems_come_last_and_then_the_one_next_step(capsys):
     assert lines[-5:] == [
         "Triton works.",
         "SageAttention does not work.",
-        "Next step: The cause. Cure it.",
+        "Next step: The cause. Fix it.",
         "Run:",
-        "    cure",
+        "    fix",
     ]
 
 
 @pytest.mark.windows
 @pytest.mark.parametrize(("triton", "verdict"), [("3.8", "does not work."), ("3.3", "was tried in part.")])
 @pytest.mark.slow(keep=0)
-def test_without_a_card_the_real_torch_still_shows_a_triton_that_it_cannot_use(machine, embedded, triton, verdict):
+def test_without_a_gpu_the_real_torch_still_shows_a_triton_that_it_cannot_use(machine, embedded, triton, verdict):
     site = embedded("torch-2.7") / "Lib/site-packages"
     installs.add(site, triton, "triton-windows")
     installs.add(site, "parts", "sageattention")
@@ -80,7 +83,7 @@ def test_without_a_card_the_real_torch_still_shows_a_triton_that_it_cannot_use(m
 
 
 @pytest.mark.gpu
-def test_the_trials_pass_on_a_card():
+def test_the_trials_pass_on_a_gpu():
     """These tests need SageAttention."""
     assert set(map(Pc(runs_probes=True).outcome, TRIALS)) == {Outcome.PASSED}
 

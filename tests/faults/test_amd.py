@@ -1,4 +1,4 @@
-"""The cache's faults with AMD's backend, which compiles without a card. Nothing is launched."""
+"""The cache's faults with AMD's backend, which compiles without a GPU. Nothing is launched."""
 
 import pytest
 
@@ -33,14 +33,14 @@ def test_a_file_that_is_cut_short_is_compiled_once_more(machine, name, error):
     path = machine.cached(name)
     path.write_bytes(path.read_bytes()[:200])
     stock = machine.stock(compile_for_amd)
-    assert stock.failed(error) if error else compiled(stock)[0] != good  # it would hand the card half a kernel
+    assert stock.failed(error) if error else compiled(stock)[0] != good  # it would hand the GPU half a kernel
     assert [compiled(side(compile_for_amd)) for side in (machine.shim, machine.stock)] == [(good, 1), (good, 0)]
 
 
 @pytest.mark.windows
-def test_a_scanner_is_waited_out(machine):
-    scanner = "import windows_faults\nwindows_faults.scan_every_write([os.environ['TRITON_CACHE_DIR']], seconds=0.4)"
-    scanned = source(scanner, compile_for_amd)
+def test_an_antivirus_is_waited_out(machine):
+    antivirus = "import windows_faults\nwindows_faults.scan_every_write([os.environ['TRITON_CACHE_DIR']], seconds=0.4)"
+    scanned = source(antivirus, compile_for_amd)
     machine.stock(scanned, env={"TRITON_CACHE_DIR": machine.folder / "stock"}).failed("PermissionError")
     assert [compiled(machine.shim(scanned))[1] for _ in range(2)] == [1, 0]
 

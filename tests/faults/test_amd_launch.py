@@ -82,7 +82,7 @@ def test_where_tinycc_cannot_the_error_names_the_compiler_that_can(machine, embe
     installs.replace_as_recorded(site, "triton_windows", name, "__int128 of_a_later_rocm;\n")
     said = machine.shim(partial(launch, runtime), env={"TRITON_LIBHIP_PATH": runtime}).failed("TinyCC cannot build")
     assert "clang-cl" in said.stderr
-    assert "BuildTools" in said.cure()[0]
+    assert "BuildTools" in said.fix()[0]
 
 
 @pytest.mark.slow

@@ -51,7 +51,7 @@ def test_a_blank_setting_means_the_default(machine):
     assert list(machine.folder.glob("home/.triton/cache/*/add.cubin"))
 
 
-def test_with_no_fallback_either_the_error_gives_the_cure(machine):
+def test_with_no_fallback_either_the_error_gives_the_fix(machine):
     machine.cache.write_text("")
     shutil.rmtree(machine.local)
     machine.local.write_text("")

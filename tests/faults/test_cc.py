@@ -106,7 +106,7 @@ def test_half_a_developer_environment_is_ignored(machine):
     assert "VCToolsVersion is not set" in warning
 
 
-def test_when_all_fail_one_error_lists_each_with_its_output_and_the_cure(machine, mine):
+def test_when_all_fail_one_error_lists_each_with_its_output_and_the_fix(machine, mine):
     def program():
         import pickle
         import subprocess

@@ -16,7 +16,7 @@ def tune():
     import sys
     import threading
 
-    from timed_card import launch, tuned
+    from timed_gpu import launch, tuned
 
     threads = set()
     sys.addaudithook(lambda event, values: event == "subprocess.Popen" and threads.add(threading.current_thread()))
@@ -51,7 +51,7 @@ def test_a_ptxas_that_fails(machine):
     assert f"{broken} fails" in repaired(machine.shim(env=env)).stderr
 
 
-def test_a_tuning_is_quick_compiles_on_threads_and_is_kept(machine):
+def test_autotuning_is_quick_compiles_on_threads_and_is_kept(machine):
     stock = machine.stock(tune, env={"TRITON_CACHE_DIR": machine.folder / "stock"})
     winner, trials, _ = stock.launched().printed
     first, second = (repaired(machine.shim(tune)).printed for _ in range(2))

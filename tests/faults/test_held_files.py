@@ -41,7 +41,7 @@ def refusing(call, code, folder="", suffix="", block=256):
 
 
 @pytest.mark.windows
-def test_a_scanner_that_takes_every_file_is_waited_out(machine):
+def test_an_antivirus_that_takes_every_file_is_waited_out(machine):
     machine.stock(scanned, env={"TRITON_CACHE_DIR": machine.folder / "stock"}).failed("PermissionError")
     litter = machine.litter()
     cold, warm = machine.shim(scanned).launched(), machine.shim(scanned).launched()
@@ -55,13 +55,13 @@ def test_a_scanner_that_takes_every_file_is_waited_out(machine):
 
 
 @pytest.mark.windows
-def test_a_scanner_in_another_process_is_waited_out(machine):
+def test_an_antivirus_in_another_process_is_waited_out(machine):
     body = f"windows_faults.scan([r'{machine.cache}', r'{machine.temp}'])"
-    scanner = machine.start(body, prelude="import windows_faults")
+    antivirus = machine.start(body, prelude="import windows_faults")
     try:
         run = machine.shim("rig.launch(); rig.launch(128)").launched()
     finally:
-        scanner.kill()
+        antivirus.kill()
     assert run.compiles == 2
     assert run.warnings == []
     assert machine.counts()["retries"] > 0

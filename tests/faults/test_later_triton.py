@@ -8,8 +8,8 @@ from lab.machine import CANNOT_START
 pytestmark = pytest.mark.slow
 
 BUILD, CACHE, COMPILER, TUNER = "runtime/build.py", "runtime/cache.py", "compiler/compiler.py", "runtime/autotuner.py"
-TUNING = {"kept-tunings", "quick-tuning", "parallel-compile", "wait-notices"}
-TUNE = "from timed_card import *\nprint(launch(tuned()))"
+AUTOTUNING = {"kept-tunings", "quick-tuning", "parallel-compile", "wait-notices"}
+TUNE = "from timed_gpu import *\nprint(launch(tuned()))"
 RENAMED_BUILD = (BUILD, r"(def _build\()name(: str,[^)]*\) -> str:)", r"\1title\2\n    name = title")
 
 
@@ -77,10 +77,10 @@ def test_a_damaged_cache_is_repaired_and_each_new_argument_of_the_cache_arrives(
     [new_parameter(TUNER, "prune_configs"), (TUNER, r"(def _bench\(self, \*args, config)", r"\1, new=None")],
     ids=["prune_configs", "_bench"],
 )
-def test_a_new_argument_of_the_autotuners_leaves_tuning_to_triton(machine, edit):
+def test_a_new_argument_of_the_autotuners_leaves_autotuning_to_triton(machine, edit):
     later(machine, edit)
     run = machine.shim(TUNE).ok()
-    assert failed(run) == TUNING
+    assert failed(run) == AUTOTUNING
     assert run.printed == machine.stock(TUNE).ok().printed
     machine.shim(TUNE, env={"TRITON_WINFIX_STRICT": "1"}).failed("has a parameter that we do not know: new")
 
@@ -105,7 +105,7 @@ def test_explain_claims_a_repair_only_while_the_patch_applies(machine):
 
 
 @pytest.mark.windows
-def test_an_error_whose_patch_has_stood_down_gets_its_cure_at_exit(machine):
+def test_an_error_whose_patch_has_stood_down_gets_its_fix_at_exit(machine):
     later(machine, RENAMED_BUILD)
     run = machine.shim(env={"CC": machine.temp}).failed("Our patch compiler does not apply here")
     assert "Unset CC." in run.stderr

@@ -49,7 +49,7 @@ def test_a_choice_that_works_stays_so_that_keys_do_not_change(warm_machine):
     assert warm_machine.shim(env={"TRITON_PTXAS_PATH": other}).launched().compiles == 0
 
 
-def test_a_stand_in_for_one_card_leaves_the_users_choice_to_the_others(machine):
+def test_a_stand_in_for_one_gpu_leaves_the_users_choice_to_the_others(machine):
     """The ptxas of Triton 3.1 is that of CUDA 12.4, which knows sm_89 but not sm_120."""
     old = stacks.folder("3.1") / "Lib/site-packages/triton/backends/nvidia/bin/ptxas.exe"
 
@@ -60,16 +60,16 @@ def test_a_stand_in_for_one_card_leaves_the_users_choice_to_the_others(machine):
         from triton.backends.compiler import GPUTarget
 
         signature = {"x_ptr": "*fp32", "y_ptr": "*fp32", "out_ptr": "*fp32", "n": "i32", "BLOCK_SIZE": "constexpr"}
-        for card in map(int, os.environ["CARDS"].split()):
+        for gpu in map(int, os.environ["GPUS"].split()):
             source = rig.triton.compiler.ASTSource(rig.add, signature, {"BLOCK_SIZE": 256})
-            kernel = rig.triton.compile(source, target=GPUTarget("cuda", card, 32))
+            kernel = rig.triton.compile(source, target=GPUTarget("cuda", gpu, 32))
         print(kernel.hash, rig.triton.knobs.nvidia.ptxas.path, ".version 8.4" in kernel.asm["ptx"])
 
     machine.env["TRITON_PTXAS.EXE_PATH"] = old
     stock = {"TRITON_CACHE_DIR": machine.folder / "stock"}
-    machine.stock(program, env={**stock, "CARDS": "120"}).failed("sm_120")
-    run = machine.shim(program, env={"CARDS": "120 89"}).ok()
-    assert run.printed == machine.stock(program, env={**stock, "CARDS": "89"}).ok().printed
+    machine.stock(program, env={**stock, "GPUS": "120"}).failed("sm_120")
+    run = machine.shim(program, env={"GPUS": "120 89"}).ok()
+    assert run.printed == machine.stock(program, env={**stock, "GPUS": "89"}).ok().printed
     assert len(run.warnings) == 1
 
 
@@ -97,7 +97,7 @@ def test_a_failure_shows_the_log_and_the_cause_and_leaves_only_the_file_that_it_
             triton.compiler.ASTSource(convert, {"x": "*fp32", "out": "*bf16"}), target=GPUTarget("cuda", 75, 32)
         )
 
-    run = machine.use("3.1").shim(program).failed("something that your card lacks, most often bfloat16")
+    run = machine.use("3.1").shim(program).failed("something that your GPU lacks, most often bfloat16")
     (left,) = machine.temp.glob("*/*")
     assert f"{left}, line" in run.stderr
     machine.stock(program).failed("4294967295")

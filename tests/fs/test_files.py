@@ -26,7 +26,7 @@ def names(path):
 
 
 @pytest.mark.windows
-def test_write_read_and_delete_wait_for_a_scanner(target):
+def test_write_read_and_delete_wait_for_an_antivirus(target):
     for stock, ours in [
         (lambda: target.write_bytes(b"new"), lambda: files.write_atomic(str(target), b"new")),
         (target.read_bytes, lambda: files.read(str(target)) == b"new"),

@@ -98,7 +98,7 @@ def test_the_end_of_the_budget_names_the_file_the_time_and_the_holders(monkeypat
     assert clock.monotonic() == pytest.approx(seconds)
     for error in (caught.value, pickle.loads(pickle.dumps(caught.value))):
         assert f"some.cubin was still refused after {seconds:.1f} s" in str(error)
-        assert "virus scanner" in str(error)
+        assert "antivirus" in str(error)
         assert isinstance(error, PermissionError)
         assert error.errno == errno.EACCES
         assert error.filename == "some.cubin"

@@ -42,7 +42,7 @@ def test_a_healthy_warm_run_is_silent_takes_no_lock_and_counts_nothing(machine):
     assert machine.litter() == []
 
 
-def test_a_warm_launch_imports_nothing_that_only_a_miss_a_tuning_or_an_error_needs(machine):
+def test_a_warm_launch_imports_nothing_that_only_a_miss_autotuning_or_an_error_needs(machine):
     def program():
         import sys
 
@@ -53,7 +53,15 @@ def test_a_warm_launch_imports_nothing_that_only_a_miss_a_tuning_or_an_error_nee
 
     machine.shim().launched()
     loaded = machine.shim(program).launched().printed[0].split()
-    unneeded = ("diagnosis", "bounds", "patches.tuning", "toolchain.building", "cache.writing", "fs.locks", "notices")
+    unneeded = (
+        "diagnosis",
+        "bounds",
+        "patches.autotuning",
+        "toolchain.building",
+        "cache.writing",
+        "fs.locks",
+        "notices",
+    )
     assert "cache.store" in loaded
     assert [name for name in loaded if name.startswith(unneeded)] == []
 

@@ -134,7 +134,7 @@ def damaged_best_config(folder):
     def configs_to_try():
         made, meta = [], {"autotune_local_cache": True, "autotune_remote_cache": False}
         heuristic = triton_heuristics.HeuristicType.POINTWISE
-        # The autotuner itself needs a GPU. What it is given shows whether tuning would run.
+        # The autotuner itself needs a GPU. What it is given shows whether autotuning would run.
         with mock.patch.object(triton_heuristics.CachingAutotuner, "__init__", lambda *_, **given: made.append(given)):
             triton_heuristics.cached_autotune(None, list(configs), {}, heuristic, str(kernel), meta)(rig.add)
         made[0]["save_cache_hook"](configs[1], 1000)

@@ -85,9 +85,9 @@ def test_a_path_that_is_harder_for_tools_is_not_offered(unchosen, monkeypatch, t
     assert unchosen.planned()[0] == []
 
 
-def test_a_large_cache_is_a_warning_with_its_cure(unchosen, monkeypatch):
+def test_a_large_cache_is_a_warning_with_its_fix(unchosen, monkeypatch):
     monkeypatch.setattr(caches, "_LARGE", 10**6)
-    assert "prune" in caches.of_torch_compile(SimpleNamespace(torch=True)).cure.commands[0].words
+    assert "prune" in caches.of_torch_compile(SimpleNamespace(torch=True)).how_to_fix.commands[0].words
 
 
 @pytest.mark.parametrize("fault", [None, "a full drive", "a quota"])

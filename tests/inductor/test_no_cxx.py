@@ -62,7 +62,7 @@ def test_a_graph_that_was_cached_while_a_compiler_worked(with_a_gpu):
 
 
 @pytest.mark.gpu
-def test_with_work_on_the_card_too(with_a_gpu):
+def test_with_work_on_the_gpu_too(with_a_gpu):
     fails_on_stock_and_holds_twice(with_a_gpu)
     outcomes, _, said = run(with_a_gpu, "a_piece_that_fails")
     assert outcomes == {"a_piece_that_fails": "right"}

@@ -15,7 +15,7 @@ pytestmark = pytest.mark.windows
 def run(machine, **env):
     """Every run has the same folders, since their paths go into the code."""
     script = machine.script("")
-    script = Path(shutil.copyfile(Path(__file__).with_name("graph_without_a_card.py"), script.with_name("graph.py")))
+    script = Path(shutil.copyfile(Path(__file__).with_name("graph_without_a_gpu.py"), script.with_name("graph.py")))
     for cache in (machine.cache, machine.folder / "inductor"):
         shutil.rmtree(cache, ignore_errors=True)
     done = machine.finish(machine.spawn(script, env={"TORCHINDUCTOR_CACHE_DIR": machine.folder / "inductor", **env}))
@@ -59,14 +59,14 @@ def test_on_another_torch_it_stands_down_and_says_why(machine):
 
 
 @pytest.mark.slow
-def test_dynamo_does_not_trace_a_tuning_that_follows_a_graph_break(machine):
+def test_dynamo_does_not_trace_autotuning_that_follows_a_graph_break(machine):
     def body():
-        import timed_card
+        import timed_gpu
         import torch
 
         torch.Tensor.data_ptr = lambda self: 0x10000
         torch._dynamo.utils.set_compilation_metrics_limit(10_000)
-        tuner = timed_card.tuned([64, 128])
+        tuner = timed_gpu.tuned([64, 128])
 
         @torch.compile(backend="eager")
         def model(x):

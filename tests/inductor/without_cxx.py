@@ -1,6 +1,6 @@
-"""Programs with work on the processor. Each one named on the command line is compiled, and compared with eager torch.
+"""Programs with work on the CPU. Each one named on the command line is compiled, and compared with eager torch.
 
-With a card, they also have work there. The last line printed is each outcome, and inductor's misses of its cache.
+With a GPU, they also have work there. The last line printed is each outcome, and inductor's misses of its cache.
 """
 
 import contextlib
@@ -15,21 +15,19 @@ from torch import nn
 from torch._dynamo.utils import counters
 from torch.utils.checkpoint import checkpoint
 
-CARD = "cuda" if torch.cuda.is_available() else "cpu"
+GPU = "cuda" if torch.cuda.is_available() else "cpu"
 SIGMAS = torch.linspace(3, 1, 5)  # inductor hands such a table to a kernel, which cannot read it
 
 
 def scaled(x, step):
-    """As a sampler does it: with a number and a table that lie on the processor."""
+    """As a sampler does it: with a number and a table that lie on the CPU."""
     table = (torch.arange(x.shape[1]) * step).cos() * torch.tensor([2.0])
     return (x @ x.T @ x * table.to(x.device) + step.exp()).tanh()
 
 
 def results(function, sizes=(8,), **options):
     """Return what the function gives compiled and eager. CUDA graphs record only at the second call."""
-    inputs = [
-        (torch.randn(size, 16, device=CARD) / 4, torch.tensor(0.1 * size + n)) for size in sizes for n in range(3)
-    ]
+    inputs = [(torch.randn(size, 16, device=GPU) / 4, torch.tensor(0.1 * size + n)) for size in sizes for n in range(3)]
     return [[side(*each).clone() for each in inputs] for side in (torch.compile(function, **options), function)]
 
 
@@ -43,15 +41,15 @@ def gradients(model, x):
 
 
 class OffLoaded(nn.Module):
-    """Its first layers stay on the processor."""
+    """Its first layers stay on the CPU."""
 
     def __init__(self):
         super().__init__()
         self.first = nn.Sequential(nn.Conv2d(3, 4, 3), nn.BatchNorm2d(4), nn.ReLU(), nn.Conv2d(4, 4, 1))
-        self.last = nn.Linear(6, 2, device=CARD)
+        self.last = nn.Linear(6, 2, device=GPU)
 
     def forward(self, x):
-        return self.last(self.first(x).to(CARD)).sigmoid()
+        return self.last(self.first(x).to(GPU)).sigmoid()
 
 
 class Checkpointed(nn.Sequential):
@@ -95,7 +93,7 @@ def noise():
         return side(torch.ones(4))
 
     def noisy(x):
-        return (torch.randn_like(x) + 1).to(CARD) * torch.rand(4, device=CARD)
+        return (torch.randn_like(x) + 1).to(GPU) * torch.rand(4, device=GPU)
 
     return draw(torch.compile(noisy)), draw(noisy)
 
@@ -107,7 +105,7 @@ def with_suppressed_errors():
 
 def powers():
     def power(x, exponent):
-        return x * exponent, (x**exponent).to(CARD) + exponent
+        return x * exponent, (x**exponent).to(GPU) + exponent
 
     return [
         [side(torch.full((1,), 2.0), each) for each in (1.5, 2.0, 3.0, 4.0)] for side in (torch.compile(power), power)
@@ -121,14 +119,14 @@ def an_operator_that_mutates():
 
     def function(x):
         bump(doubled := x * 2)
-        return doubled.to(CARD).sin()
+        return doubled.to(GPU).sin()
 
     return [side(torch.ones(4)) for side in (torch.compile(function), function)]
 
 
 def one_hot():
     def function(labels):
-        return nn.functional.one_hot(labels, 5).to(CARD) * 2
+        return nn.functional.one_hot(labels, 5).to(GPU) * 2
 
     return [side(torch.arange(4)) for side in (torch.compile(function), function)]
 
@@ -136,10 +134,10 @@ def one_hot():
 def an_accumulator():
     def function(x, step):
         total = torch.zeros_like(x) + x
-        total += torch.cosh(x.cpu() * step).to(CARD)
+        total += torch.cosh(x.cpu() * step).to(GPU)
         return total, x
 
-    return [side(torch.ones(4, device=CARD), torch.tensor(2.0)) for side in (torch.compile(function), function)]
+    return [side(torch.ones(4, device=GPU), torch.tensor(2.0)) for side in (torch.compile(function), function)]
 
 
 def a_retained_graph():
@@ -160,7 +158,7 @@ def a_mode():
             return result * 2 if function is torch.sin else result
 
     def function(x):
-        return torch.sin(torch.sin(x).to(CARD)) + 1
+        return torch.sin(torch.sin(x).to(GPU)) + 1
 
     with Doubling():
         return [side(torch.ones(4)) for side in (torch.compile(function), function)]
@@ -185,14 +183,14 @@ def a_piece_that_fails():
 
     def function(x, count):
         count.add_(1)
-        return (x * count.to(CARD)).sin()
+        return (x * count.to(GPU)).sin()
 
     def fail(graph):
         if not any(getattr(node.meta.get("val"), "is_cpu", False) and node.meta["val"].dim() for node in graph.nodes):
             raise RuntimeError("no kernel compiles")
 
     compiled = torch.compile(function, options={"post_grad_custom_post_pass": fail})
-    return [side(torch.ones(4, device=CARD), torch.ones(4)) for side in (compiled, function)]
+    return [side(torch.ones(4, device=GPU), torch.ones(4)) for side in (compiled, function)]
 
 
 PROGRAMS = {

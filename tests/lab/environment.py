@@ -31,12 +31,12 @@ def problem(*ids, error=None):
 
 
 class Environment:
-    """A fixture of a Windows machine: packages that have only their records, and a card."""
+    """A fixture of a Windows machine: packages that have only their records, and a GPU."""
 
     def __init__(self, site, monkeypatch):
         self.site, self._monkeypatch = site, monkeypatch
 
-    def has(self, torch=None, wants=None, triton=None, card=None, cuda=(13, 0), **others):
+    def has(self, torch=None, wants=None, triton=None, gpu=None, cuda=(13, 0), **others):
         if torch:
             installs.fake_torch(self.site, torch, wants)
         if triton:
@@ -44,8 +44,8 @@ class Environment:
         for name, version in others.items():
             files = ("__init__.py", "runtime/jit.py", "backends/nvidia/bin/ptxas.exe") if "triton" in name else ()
             installs.fake(self.site, name.replace("_", "-"), version, files={f"triton/{each}": "" for each in files})
-        if card:
-            self._monkeypatch.setattr(driver, "_answers", [driver.Driver(0, cuda, [driver.Card("GeForce", card)])])
+        if gpu:
+            self._monkeypatch.setattr(driver, "_answers", [driver.Driver(0, cuda, [driver.Gpu("GeForce", gpu)])])
 
 
 @pytest.fixture

@@ -70,7 +70,7 @@ class Run:
         assert self.ok().launches > 0
         return self
 
-    def cure(self, after=""):
+    def fix(self, after=""):
         """The first lines after the text `after` that were printed to be pasted into Command Prompt."""
         text = self.stdout + self.stderr
         block = re.search(
@@ -156,7 +156,7 @@ class Machine:
         """Write a module that this machine's programs can import, and return its file."""
         if not (self.scripts / "rig.py").exists():
             self.scripts.mkdir(parents=True, exist_ok=True)
-            for helper in ("rig.py", "timed_card.py", "windows_faults.py"):
+            for helper in ("rig.py", "timed_gpu.py", "windows_faults.py"):
                 shutil.copyfile(LAB / helper, self.scripts / helper)
         path = self.scripts / f"{name}.py"
         path.write_text(source(*parts), encoding="utf-8")

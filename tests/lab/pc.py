@@ -93,16 +93,16 @@ class FixturePc:
     def probe(self, name):
         if self.fails.get(name, bool)():
             return Probe(failures={"import": Failure(f"RuntimeError: the probe {name} fails", [])})
-        gpu = driver.ask().card and installed.torch() and installed.torch().cuda and "GeForce"
+        gpu = driver.ask().gpu and installed.torch() and installed.torch().cuda and "GeForce"
         result = {"gpu": gpu, "right": True, "torch_ms": 4.0, "sage_ms": 2.0}
-        on_the_card = result if gpu else None
-        run = result if name == "compile" else on_the_card
+        on_the_gpu = result if gpu else None
+        run = result if name == "compile" else on_the_gpu
         return Probe(
             {
                 "import": {"is_supported": True},
                 "helper": {"attempts": [["tcc", None, None]]},
                 "compile": {"ptxas": ["ptxas", "12.8"]},
-                "launch": on_the_card,
+                "launch": on_the_gpu,
                 "run": run,
             }
         )

@@ -24,8 +24,8 @@ def add(x_ptr, y_ptr, out_ptr, n, BLOCK_SIZE: tl.constexpr):
 class Tensor:
     """All that Triton asks of a tensor, without the seconds that importing torch takes."""
 
-    def __init__(self, dtype="float32", on_the_card=True):
-        self.dtype, self._address = dtype, 0x10000 if on_the_card else 0x20000
+    def __init__(self, dtype="float32", on_the_gpu=True):
+        self.dtype, self._address = dtype, 0x10000 if on_the_gpu else 0x20000
 
     def data_ptr(self):
         return self._address
@@ -36,7 +36,7 @@ def use_stand_in():
     from triton.backends.driver import GPUDriver
 
     def without_torch(self):
-        self.get_device_capability = lambda device=0: divmod(int(os.environ.get("RIG_CARD", 90)), 10)
+        self.get_device_capability = lambda device=0: divmod(int(os.environ.get("RIG_GPU", 90)), 10)
         self.get_current_stream = lambda device=0: 0
         self.get_current_device = lambda: 0
 

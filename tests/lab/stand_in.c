@@ -90,8 +90,8 @@ API cuModuleGetFunction(Function **function, const unsigned char *elf, const cha
 
 API cuDeviceGetAttribute(int *value, int attribute, int device) {
   enum { WARP_SIZE = 10, MAJOR = 75, MINOR = 76 };
-  int card = setting("RIG_CARD", 90), shared_memory = setting("RIG_SHARED_MEMORY", 232448);
-  *value = attribute == WARP_SIZE ? 32 : attribute == MAJOR ? card / 10 : attribute == MINOR ? card % 10 : shared_memory;
+  int gpu = setting("RIG_GPU", 90), shared_memory = setting("RIG_SHARED_MEMORY", 232448);
+  *value = attribute == WARP_SIZE ? 32 : attribute == MAJOR ? gpu / 10 : attribute == MINOR ? gpu % 10 : shared_memory;
   return 0;
 }
 
@@ -102,10 +102,10 @@ API cuGetErrorString(int code, const char **text) {
 
 /* The launchers of Triton 3.4 to 3.6 read a stale Windows error after this call. */
 API cuPointerGetAttribute(long long *value, int attribute, long long pointer) {
-  enum { OFF_THE_CARD = 0x20000 };
+  enum { OFF_THE_GPU = 0x20000 };
   SetLastError(0);
   *value = pointer;
-  return pointer == OFF_THE_CARD ? INVALID_VALUE : 0;
+  return pointer == OFF_THE_GPU ? INVALID_VALUE : 0;
 }
 
 API cuFuncGetAttribute(int *value, int attribute, void *function) { *value = attribute == 0 ? 1024 : 0; return 0; }

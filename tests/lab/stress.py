@@ -1,4 +1,4 @@
-"""Many processes and threads on shared keys, under a scanner and `cache prune`, while some are killed."""
+"""Many processes and threads on shared keys, under an antivirus and `cache prune`, while some are killed."""
 
 import json
 import random

@@ -18,7 +18,7 @@ def inject(owner, name, value):
 
 @contextlib.contextmanager
 def held(path):
-    """Open `path` with no sharing, as a virus scanner does."""
+    """Open `path` with no sharing, as an antivirus does."""
     import _winapi
     import ctypes
 
@@ -57,7 +57,7 @@ def scan(folders, seconds=0.4, pause=0.001, again=False):
 
 
 def scan_every_write(folders, seconds):
-    """A scanner that never loses the race: it takes each new file just before this process next touches it."""
+    """An antivirus that never loses the race: it takes each new file just before this process next touches it."""
     seen, folders = set(), tuple(map(str, folders))
 
     def hook(event, arguments):

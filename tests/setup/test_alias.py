@@ -10,7 +10,7 @@ from triton_winfix import cli, enabling, settings
 from triton_winfix.diagnosis import installed
 from triton_winfix.setup import alias
 
-TORCH = {"torch": "2.8.0+cu128", "wants": "3.4.0", "card": 89}
+TORCH = {"torch": "2.8.0+cu128", "wants": "3.4.0", "gpu": 89}
 
 
 @pytest.fixture
@@ -48,14 +48,14 @@ def test_it_is_made_after_a_right_result(pc):
 
 
 def test_without_a_gpu_it_is_made_once_the_kernel_has_compiled(pc):
-    pc.has(**TORCH | {"card": None}, triton="3.4.0.post21")
+    pc.has(**TORCH | {"gpu": None}, triton="3.4.0.post21")
     assert pc.set_up("--yes", "--alias")[0] == 0
     assert installed.alias_version() == "3.4.0"
 
 
-@pytest.mark.parametrize(("card", "probe"), [(None, "triton"), (89, "triton"), (89, "torch")])
-def test_it_is_not_made_otherwise(pc, card, probe):
-    pc.has(**TORCH | {"card": card}, triton="3.4.0.post21")
+@pytest.mark.parametrize(("gpu", "probe"), [(None, "triton"), (89, "triton"), (89, "torch")])
+def test_it_is_not_made_otherwise(pc, gpu, probe):
+    pc.has(**TORCH | {"gpu": gpu}, triton="3.4.0.post21")
     pc.fails[probe] = lambda: True
     assert "has not passed" in pc.set_up("--yes", "--alias")[1]
     assert installed.version("triton") is None

@@ -14,7 +14,7 @@ from lab import installs
 from triton_winfix.diagnosis import installed
 from triton_winfix.setup import backup, change, installing
 
-TORCH = {"torch": "2.8.0+cu128", "wants": "3.4.0", "card": 89}
+TORCH = {"torch": "2.8.0+cu128", "wants": "3.4.0", "gpu": 89}
 EVERYTHING = [backup.TRITON, backup.NAME_TRITON, backup.SAGE]
 
 
@@ -147,7 +147,7 @@ def test_a_disk_that_is_too_full_for_the_copy_changes_nothing(pc, monkeypatch):
 
 @pytest.fixture
 def held_in_the_copy(pc, monkeypatch):
-    """A scanner keeps one file of the copy open. Windows then renames no folder above it, though Wine would."""
+    """An antivirus keeps one file of the copy open. Windows then renames no folder above it, though Wine would."""
     held = installed.backup_folder() / "triton" / "__init__.py"
 
     def refusing(function):

@@ -9,7 +9,7 @@ from lab import installs
 from triton_winfix.diagnosis import installed
 from triton_winfix.setup import backup
 
-TORCH = {"torch": "2.8.0+cu128", "wants": "3.4.0", "card": 89}
+TORCH = {"torch": "2.8.0+cu128", "wants": "3.4.0", "gpu": 89}
 HELPER = "triton/backends/nvidia/driver.c"
 
 

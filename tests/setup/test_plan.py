@@ -9,8 +9,8 @@ from triton_winfix import enabling, settings
 from triton_winfix.diagnosis import installed, readiness
 from triton_winfix.enabling import CannotChange
 
-TORCH = {"torch": "2.8.0+cu128", "wants": "3.4.0", "card": 89}
-NEXT_TORCH = {"torch": "2.17.0+cu130", "wants": "3.9.0", "card": 89}
+TORCH = {"torch": "2.8.0+cu128", "wants": "3.4.0", "gpu": 89}
+NEXT_TORCH = {"torch": "2.17.0+cu130", "wants": "3.9.0", "gpu": 89}
 
 
 @pytest.mark.parametrize(
@@ -23,13 +23,13 @@ NEXT_TORCH = {"torch": "2.17.0+cu130", "wants": "3.9.0", "card": 89}
         (TORCH | {"triton": "3.2.0+git1234", "setuptools": "80"}, "Install setuptools", ""),
         (TORCH | {"triton": "3.3.0+git1234"}, "", ""),
         (TORCH | {"torch": "2.8.0"}, "Install triton-windows==3.4.*", "setup --torch"),
-        (TORCH | {"torch": "2.8.0+xpu", "card": None}, "", "needs Intel's Triton"),
-        (TORCH | {"torch": "2.6.0+cu126", "wants": "3.2.0", "card": 120}, "", "No Triton fits both"),
+        (TORCH | {"torch": "2.8.0+xpu", "gpu": None}, "", "needs Intel's Triton"),
+        (TORCH | {"torch": "2.6.0+cu126", "wants": "3.2.0", "gpu": 120}, "", "No Triton fits both"),
         (TORCH | {"torch": "2.3.1+cu121", "wants": "2.3.1"}, "", "No Triton for Windows fits"),
         (NEXT_TORCH, "Install triton-windows 3.9, or the newest before it", ""),
         (NEXT_TORCH | {"wants": None}, "Install the newest triton-windows that the index has", ""),
         (NEXT_TORCH | {"wants": None, "triton": "3.8.0"}, "", ""),
-        (TORCH | {"card": 75}, "Install triton-windows==3.4.*", ""),  # nothing needs the older one yet
+        (TORCH | {"gpu": 75}, "Install triton-windows==3.4.*", ""),  # nothing needs the older one yet
         ({}, "", "torch is not installed"),
     ],
 )
@@ -57,13 +57,13 @@ def test_a_newer_triton_is_replaced_once_a_trial_fails(pc):
 
 
 def test_a_newer_triton_is_not_blamed_for_a_torch_that_does_not_import(pc):
-    pc.has("2.9.1+cu128", "3.5.1", "3.6.0", card=89)
+    pc.has("2.9.1+cu128", "3.5.1", "3.6.0", gpu=89)
     pc.fails["torch"] = lambda: True
     assert pc.planned()[0] == []
 
 
-def test_the_older_triton_that_a_turing_card_needs_stays(pc):
-    pc.has(**TORCH | {"card": 75}, triton="3.2.0")
+def test_the_older_triton_that_a_turing_gpu_needs_stays(pc):
+    pc.has(**TORCH | {"gpu": 75}, triton="3.2.0")
     pc.put("setuptools", "80")
     pc.fails["compile"] = lambda: True
     status, said = pc.set_up("--yes")
@@ -151,8 +151,8 @@ def test_a_throw_away_environment_is_refused(pc, monkeypatch, tmp_path):
         pc.planned()
 
 
-def test_a_torch_a_cuda_and_a_card_newer_than_any_we_know(pc):
-    pc.has("3.1.0+cu142", "4.2.0", card=150, cuda=(14, 2))
+def test_a_torch_a_cuda_and_a_gpu_newer_than_any_we_know(pc):
+    pc.has("3.1.0+cu142", "4.2.0", gpu=150, cuda=(14, 2))
     pc.index["triton-windows"] = ["3.8.0", "4.2.0", "4.3.0"]
     status, said = pc.set_up("--yes", "--sage")
     assert status == 0

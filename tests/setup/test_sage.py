@@ -11,7 +11,7 @@ from triton_winfix.diagnosis import compatibility, installed, readiness, sage
 from triton_winfix.diagnosis.installed import Torch
 from triton_winfix.hosts import comfyui
 
-TORCH = {"torch": "2.8.0+cu128", "wants": "3.4.0", "triton": "3.4.0", "card": 89}
+TORCH = {"torch": "2.8.0+cu128", "wants": "3.4.0", "triton": "3.4.0", "gpu": 89}
 FITTING, OLD = "2.2.0+cu128torch2.8.0.post3", "2.2.0+cu128torch2.7.1.post3"
 
 
@@ -63,7 +63,7 @@ def test_the_users_own_build_that_no_longer_loads_is_replaced_and_kept(pc):
 
 
 @pytest.mark.parametrize(
-    ("machine", "why"), [({"torch": "2.8.0+cu118"}, "torch 2.8.0+cu118"), ({"card": 100}, "sm_100")]
+    ("machine", "why"), [({"torch": "2.8.0+cu118"}, "torch 2.8.0+cu118"), ({"gpu": 100}, "sm_100")]
 )
 def test_where_no_wheel_fits_it_says_why_and_offers_version_1(pc, machine, why):
     pc.has(**TORCH | machine)
@@ -74,7 +74,7 @@ def test_where_no_wheel_fits_it_says_why_and_offers_version_1(pc, machine, why):
     assert "KJNodes" in step
 
 
-@pytest.mark.parametrize(("machine", "why"), [({"card": 70}, "cannot run any"), ({"torch": "2.8.0"}, "built for CUDA")])
+@pytest.mark.parametrize(("machine", "why"), [({"gpu": 70}, "cannot run any"), ({"torch": "2.8.0"}, "built for CUDA")])
 def test_where_it_cannot_run_nothing_is_installed(pc, machine, why):
     pc.has(**TORCH | machine)
     before = pc.contents()
@@ -134,7 +134,7 @@ def test_one_whose_trial_fails_is_not_left_installed(pc):
 @pytest.fixture
 def turing(pc, monkeypatch):
     monkeypatch.setattr(compatibility, "has_triton_for_turing", lambda: True)
-    pc.has(**TORCH | {"card": 75})
+    pc.has(**TORCH | {"gpu": 75})
     pc.fails = {
         "sage": lambda: installed.triton_release() > (3, 2),
         "compile": lambda: installed.triton_release() < (3, 4),
@@ -142,7 +142,7 @@ def turing(pc, monkeypatch):
     return pc
 
 
-def test_a_turing_card_gets_triton_3_2_for_it_and_is_told_the_cost(turing):
+def test_a_turing_gpu_gets_triton_3_2_for_it_and_is_told_the_cost(turing):
     status, said = turing.set_up("--yes", "--sage")
     assert status == 0
     assert "you will probably lose torch.compile" in said
@@ -152,7 +152,7 @@ def test_a_turing_card_gets_triton_3_2_for_it_and_is_told_the_cost(turing):
     assert turing.planned(sage=True) == ([], "")
 
 
-def test_a_turing_card_gets_nothing_on_a_python_that_triton_3_2_lacks(turing, monkeypatch):
+def test_a_turing_gpu_gets_nothing_on_a_python_that_triton_3_2_lacks(turing, monkeypatch):
     monkeypatch.setattr(compatibility, "has_triton_for_turing", lambda: False)
     steps, notes = turing.planned(sage=True)
     assert steps == []
@@ -168,7 +168,7 @@ def test_one_that_lacks_only_its_triton_gets_that_and_stays(turing, present):
     assert installed.triton_release() == (3, 2)
 
 
-def test_a_turing_card_does_not_lose_torch_compile_for_nothing(turing):
+def test_a_turing_gpu_does_not_lose_torch_compile_for_nothing(turing):
     turing.put("setuptools", "80")
     before, turing.fails["sage"] = turing.contents(), lambda: True
     assert turing.set_up("--yes", "--sage")[0] == 1
@@ -211,7 +211,7 @@ def test_a_file_that_is_missing_or_no_wheel_is_named(pc, tmp_path):
 
 
 def test_the_nodes_line_names_its_version_and_a_flash_attn_that_is_broken(pc, caplog):
-    pc.has("2.8.0+cu128", "3.4.0", "3.4.0", card=89)
+    pc.has("2.8.0+cu128", "3.4.0", "3.4.0", gpu=89)
     installs.fake(pc.site, "flash_attn", "2.7.4", "torch==2.6.0")
     pc.set_up("--yes", "--sage")
     comfyui.start("install-triton.bat")
@@ -222,7 +222,7 @@ def test_the_nodes_line_names_its_version_and_a_flash_attn_that_is_broken(pc, ca
 
 
 def test_after_a_failed_download_another_setup_can_help(pc):
-    pc.has("2.8.0+cu128", "3.4.0", "3.4.0", card=89)
+    pc.has("2.8.0+cu128", "3.4.0", "3.4.0", gpu=89)
     pc.put("sageattention", "2.2.0+cu128torch2.7.1.post3")
     pc.reaches_github, pc.index["sageattention"] = False, []
     pc.set_up("--yes")

@@ -17,7 +17,7 @@ FILES = {"torch/version.py": "cuda = None", "torch/__init__.py": "", "functorch/
 def cpu_torch(pc, monkeypatch, tmp_path):
     monkeypatch.setattr(torch_choice, "ROOM", 1)
     monkeypatch.setattr(backup.sysconfig, "get_path", lambda name: str(tmp_path / "Scripts"))
-    pc.has(triton="3.4.0", card=89)
+    pc.has(triton="3.4.0", gpu=89)
     installs.fake(pc.site, "torch", "2.8.0", "triton==3.4.0", files={**FILES, "../Scripts/torchrun.exe": "old"})
 
 
@@ -33,7 +33,7 @@ def test_without_the_flag_it_stays_and_the_flag_is_named_once(pc):
 
 @pytest.mark.parametrize(("cuda", "build"), [((13, 0), "cu128"), ((12, 6), "cu126")])
 def test_it_gets_the_same_version_and_only_the_companions_that_are_there(pc, cuda, build):
-    pc.has(card=89, cuda=cuda)
+    pc.has(gpu=89, cuda=cuda)
     pc.put("torchvision", "0.22.0")
     status, said = pc.set_up("--yes", "--torch", "--sage")
     assert status == 0, said
@@ -151,7 +151,7 @@ def test_where_it_must_not_it_says_why_and_changes_nothing(pc, monkeypatch, reas
 
 def test_a_version_without_a_fitting_build_is_told_which_has_one_and_no_double_click(pc):
     shutil.rmtree(pc.site / "torch-2.8.0.dist-info")
-    pc.has("2.6.0", "3.2.0", card=120)
+    pc.has("2.6.0", "3.2.0", gpu=120)
     assert "torch 2.7.1 has one" in pc.set_up("--yes", "--torch")[1]
     assert installed.version("torch") == "2.6.0"
     assert not readiness.now().can_setup_help

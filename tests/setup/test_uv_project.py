@@ -126,18 +126,18 @@ def test_without_the_override_only_linux_can_install(project, platform):
 
 @pytest.mark.linux
 @pytest.mark.parametrize(
-    ("torch", "wants", "card", "build", "linuxs_triton"),
+    ("torch", "wants", "gpu", "build", "linuxs_triton"),
     [
         ("2.14.1", "3.8.0", 89, "cu130", "3.8.0"),  # PyPI's, as `uv add torch` leaves it
         ("2.14.1+cu126", "3.8.0", 89, "cu126", "3.8.0"),
-        ("2.14.1+cu126", "3.8.0", 120, "cu130", "3.8.0"),  # it has no code for the card
+        ("2.14.1+cu126", "3.8.0", 120, "cu130", "3.8.0"),  # it has no code for the GPU
         ("2.14.1+cu130", None, None, "cu130", "3.8.1"),
     ],
 )
 def test_the_lines_that_setup_prints_serve_every_system(
-    project, environment, note, torch, wants, card, build, linuxs_triton
+    project, environment, note, torch, wants, gpu, build, linuxs_triton
 ):
-    environment.has(torch, wants, card=card, torchvision="0.29.1")
+    environment.has(torch, wants, gpu=gpu, torchvision="0.29.1")
     project.lock("\n".join(note().evidence))
     windows = {"torch": f"2.14.1+{build}", "torchvision": f"0.29.1+{build}", "triton_windows": "3.8.1.post1"}
     from_pypi = {"torch": "2.14.1", "torchvision": "0.29.1"}
@@ -146,10 +146,10 @@ def test_the_lines_that_setup_prints_serve_every_system(
     assert project.install_for(MACOS) == from_pypi
 
 
-def test_with_no_card_to_choose_a_build_for_it_says_what_is_left_to_do(environment, note):
+def test_with_no_gpu_to_choose_a_build_for_it_says_what_is_left_to_do(environment, note):
     environment.has("2.14.1", "3.8.0")
     assert PYTORCH not in str(note())
-    assert "PyPI's torch cannot use a card" in note().cure.advice
+    assert "PyPI's torch cannot use a GPU" in note().how_to_fix.advice
 
 
 def test_intels_torch_is_not_given_triton_windows(environment, note):

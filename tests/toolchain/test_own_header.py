@@ -121,7 +121,7 @@ def test_the_helper_loads_and_launches_on_an_embedded_python_that_is_then_moved(
     machine.shim().launched()
 
 
-def test_what_is_not_proven_is_refused_with_the_cure(machine, embedded):
+def test_what_is_not_proven_is_refused_with_the_fix(machine, embedded):
     folder = embedded()
 
     def program():

@@ -59,7 +59,7 @@ def compile_without_gpu() -> None:
 
 
 def gpu() -> tuple[str, str] | None:
-    """Return torch's name for the kind of GPU that it can use, and the card's name. None if there is no such GPU."""
+    """Return torch's name for the kind of GPU that it can use, and the GPU's name. None if there is no such GPU."""
     try:
         import torch
     except ImportError as error:

@@ -8,10 +8,10 @@ from typing import Any
 from ..hooking.changes import Changes
 from ..hooking.wrappers import intercept
 from ..logs import attempting
+from ..patches.autotuning import plain
+from ..patches.autotuning.describe import is_tensor
+from ..patches.autotuning.request import AutotuneRequest
 from ..patches.triton import known_code, layout, parallel_compile, user_changes
-from ..patches.tuning import plain
-from ..patches.tuning.describe import is_tensor
-from ..patches.tuning.request import TuningRequest
 from .arguments import JitCall, describe
 from .launches import Launches
 
@@ -33,12 +33,12 @@ def install(changes: Changes, triton: Any, launches: Launches) -> None:
         return wrapped(*args, **kwargs)
 
     def prune_configs(wrapped: Any, tuner: Any, args: Any, kwargs: Any) -> Any:
-        candidates = wrapped(*args, **kwargs)
-        with attempting("build the checked candidates side by side", Exception):
-            request = TuningRequest(tuner, candidates, tuple(tuner.nargs.values()), *args, **kwargs)
+        configs = wrapped(*args, **kwargs)
+        with attempting("build the checked configs side by side", Exception):
+            request = AutotuneRequest(tuner, configs, tuple(tuner.nargs.values()), *args, **kwargs)
             if request.options.get("warmup") is False:  # `Autotuner.warmup` prunes too, but launches nothing
                 _build_ahead(launches, request)
-        return candidates
+        return configs
 
     intercept(changes, triton.runtime.Autotuner, "run", run)
     intercept(changes, triton.runtime.Autotuner, "prune_configs", prune_configs)
@@ -47,20 +47,20 @@ def install(changes: Changes, triton: Any, launches: Launches) -> None:
         changes.set(module, name, try_once)
 
 
-def _build_ahead(launches: Launches, request: TuningRequest) -> None:
+def _build_ahead(launches: Launches, request: AutotuneRequest) -> None:
     """Compile the checked kernel for each config on threads, if no code of the program's takes part."""
     kernels = launches.kernels
     if not kernels or not layout.is_safe_on_threads() or user_changes.must_compile_in_order():
         return
     if not plain.has_only_tritons_steps(request):
         return
-    calls = [_launch_with(config, request) for config in request.candidates]
+    calls = [_launch_with(config, request) for config in request.configs]
     calls = [call for call in calls if not kernels.why_not_checkable(call) and _runs_only_known_code(call)]
     compiles = [kernels.compile_function(call, describe(call.values), launches.scopes.options) for call in calls]
     parallel_compile.run(f"Compiling the configs of {request.name}, with checks", compiles)
 
 
-def _launch_with(config: Any, request: TuningRequest) -> JitCall:
+def _launch_with(config: Any, request: AutotuneRequest) -> JitCall:
     """Return the launch that will reach the kernel when the autotuner tries `config`."""
     keywords = {**request.options, **config.all_kwargs(), **request.derived(config)}
     return JitCall(request.layers[-1], request.args, keywords)

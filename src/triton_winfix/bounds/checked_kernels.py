@@ -125,12 +125,12 @@ class CheckedKernels:
 
         return compile_copy
 
-    def _copy_of(self, kernel: Any, variant: Hashable) -> Any:
-        """Return the copy of `kernel` for `variant`.
+    def _copy_of(self, kernel: Any, config: Hashable) -> Any:
+        """Return the copy of `kernel` for `config`.
 
-        The options and each argument's slot in the table are compiled in, so each variant needs its own.
+        The options and each argument's slot in the table are compiled in, so each config needs its own.
         """
-        key = id(kernel), kernel.cache_key, variant
+        key = id(kernel), kernel.cache_key, config
         if key not in self._copies:
             kernel_copy = self._copies[key] = copy.copy(kernel)
             vars(kernel_copy).update(copy_of=kernel, pre_run_hooks=[], run=self._run.__get__(kernel_copy))
@@ -147,7 +147,7 @@ def _without_clusters(call: JitCall) -> dict[str, Any]:
 
 
 def _load(kernel_copy: Any, binary: Any) -> CheckedBinary:
-    """Put the binary on the card, with a launcher that adds the table's address to the kernel's arguments."""
+    """Put the binary on the GPU, with a launcher that adds the table's address to the kernel's arguments."""
     if "checked_build" not in vars(binary):
         build = CheckedBinary(kernel_copy, *kernel_store.notes_of(binary))
         binary.src = copy.copy(binary.src)

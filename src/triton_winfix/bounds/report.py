@@ -24,7 +24,7 @@ class Report:
     unchecked: list[str] = field(default_factory=list)
     faults: list[OutOfBoundsError] = field(default_factory=list)
     ignored: int = 0
-    _crashes: list[str] = field(default_factory=list)  # faults that the card found, where we could not
+    _crashes: list[str] = field(default_factory=list)  # faults that the GPU found, where we could not
     _kinds: dict[str, list[str]] = field(default_factory=dict)  # all that went wrong at each faulty line
 
     def __str__(self) -> str:

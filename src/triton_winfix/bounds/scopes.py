@@ -75,7 +75,7 @@ class Scopes:
             with attempting("describe a launch", Exception):
                 text = explanation()
             for scope in self._concerned():
-                report.add_crash(scope.report, f"The card reported: {found}.\n{text}")
+                report.add_crash(scope.report, f"The GPU reported: {found}.\n{text}")
             self._save()
             raise explained(error, text) from None
 

@@ -13,7 +13,7 @@ from ..fs import files
 from ..fs.folders import SCRATCH_PREFIX, private_path
 from ..fs.paths import extended
 from ..logs import attempting
-from . import AUTOTUNE_SUFFIX, entries, generated, memos, places, structure, tunings
+from . import AUTOTUNE_SUFFIX, autotune_results, entries, generated, memos, places, structure
 
 _TRITON_KEY = re.compile(r"[0-9a-f]{32}|[0-9a-f]{64}|[A-Z2-7]{52}|[\w-]{43}")
 _TEMP = re.compile(r"tmp\.(winfix_|pid_)[\w-]+|.+\.tmp\.pid_[\w-]+|\.\d+\.\d+\.tmp")
@@ -48,9 +48,9 @@ class CacheItem(NamedTuple):
     is_leftover: bool = False  # a temp or lock file
 
     @property
-    def is_tuning(self) -> bool:
+    def is_autotune_result(self) -> bool:
         """Return whether this is a stored result of autotuning, ours or Triton's own."""
-        return any(name.endswith((tunings.SUFFIX, AUTOTUNE_SUFFIX)) for name in self.names)
+        return any(name.endswith((autotune_results.SUFFIX, AUTOTUNE_SUFFIX)) for name in self.names)
 
 
 def all_places() -> list[CacheRoot]:

@@ -12,7 +12,7 @@ from itertools import chain
 from ..fs import files
 from ..fs.paths import extended
 from ..logs import attempting
-from . import LARGEST_FILE, edits, entries, generated, inventory, places, tunings
+from . import LARGEST_FILE, autotune_results, edits, entries, generated, inventory, places
 from .inventory import CacheItem, CacheRoot
 
 # An entry's time can be an hour behind, so it takes two to be sure that nothing used in the last hour goes.
@@ -59,7 +59,7 @@ def measure(place: CacheRoot, step: Progress) -> dict[str, int]:
     for entry in inventory.scan(place):
         step(place.path)
         totals["leftovers" if entry.is_leftover else "entries"] += 1
-        totals["tunings"] += entry.is_tuning
+        totals["tunings"] += entry.is_autotune_result
         totals["bytes"] += entry.size
     return totals
 
@@ -84,8 +84,8 @@ def damage_in(place: CacheRoot, entry: CacheItem) -> str | None:
                 entries.read_group(path, every_file=True)
             elif entries.stands_alone(path):
                 entries.check_single(path)
-            elif path.endswith(tunings.SUFFIX):
-                tunings.read(path)
+            elif path.endswith(autotune_results.SUFFIX):
+                autotune_results.read(path)
     except entries.Damaged as damage:
         return str(damage)
     return None
@@ -97,7 +97,7 @@ def prune(removal: Removal, step: Progress, *, max_size: int | None, older_than:
     for entry in _everything(step):
         age = now - entry.used
         expired = entry.is_leftover or (older_than is not None and age > older_than)
-        is_due = (age > SPARED_SECONDS and expired) or _is_expired_tuning(entry)
+        is_due = (age > SPARED_SECONDS and expired) or _is_expired_result(entry)
         if is_due and removal.remove(entry):
             continue
         left += entry.size
@@ -129,9 +129,9 @@ def clear(removal: Removal, step: Progress, *, force: bool) -> None:
             os.rmdir(os.path.join(place.path, places.LOCKS_FOLDER))
 
 
-def clear_tunings(removal: Removal, step: Progress) -> None:
+def clear_autotune_results(removal: Removal, step: Progress) -> None:
     for entry in _everything(step):
-        if entry.is_tuning:
+        if entry.is_autotune_result:
             removal.remove(entry)
 
 
@@ -146,8 +146,8 @@ def _may_be_needed(entry: CacheItem) -> bool:
     return is_begun and not any(entries.is_group(each) or each == _OUR_SIGN for each in entry.names)
 
 
-def _is_expired_tuning(entry: CacheItem) -> bool:
-    return any(tunings.has_expired(os.path.join(entry.path, name)) for name in entry.names)
+def _is_expired_result(entry: CacheItem) -> bool:
+    return any(autotune_results.has_expired(os.path.join(entry.path, name)) for name in entry.names)
 
 
 def _everything(step: Progress) -> Iterator[CacheItem]:

@@ -36,9 +36,13 @@ def write(store: Store, name: str, data: object, stock: Put, built_for: str | No
         if not policy.falls_back or places.is_in_fallback(entry.cache_dir):
             raise
         path = _fall_back(entry, entry.cache_dir, error, lambda: _write_in_entry(store, name, data, stock))
-    is_tuning = name.endswith(AUTOTUNE_SUFFIX)
-    if entries.stands_alone(name) and path == store.path_of(name) and (policy.checks or built_for or is_tuning):
-        in_full = is_tuning and not policy.tunes_quickly
+    is_autotune_result = name.endswith(AUTOTUNE_SUFFIX)
+    if (
+        entries.stands_alone(name)
+        and path == store.path_of(name)
+        and (policy.checks or built_for or is_autotune_result)
+    ):
+        in_full = is_autotune_result and not policy.tunes_quickly
         entries.write_record(path, _as_bytes(data), built_for=built_for, is_timed_in_full=in_full)
     if entries.stands_alone(name) or entries.is_group(name):
         known_damage.discard(entry.cache_dir)
@@ -88,7 +92,7 @@ def _fall_back(entry: Entry, folder: str, failure: Exception, write_there: Calla
     """Move the entry from `folder`, which has raised `failure`, to the private cache, and write there."""
     root = os.path.dirname(plain(folder))
     if settings.strict():
-        raise _with_cure(failure, root) from None
+        raise _with_fix(failure, root) from None
     try:
         private_folder()
         there = places.fallback_folder(folder)
@@ -98,7 +102,7 @@ def _fall_back(entry: Entry, folder: str, failure: Exception, write_there: Calla
     except OSError as error:
         could_not("write in the private cache", error)
         entry.cache_dir = folder
-        raise _with_cure(failure, root) from None
+        raise _with_fix(failure, root) from None
     _announce_fallback(root, failure)
     return result
 
@@ -128,6 +132,6 @@ def _announce_fallback(root: str, failure: Exception) -> None:
         counters.add(fallbacks=1)
 
 
-def _with_cure(failure: Exception, root: str) -> Exception:
-    cure = "Free some space, or set TRITON_CACHE_DIR to a folder that you can write to."
-    return explained(failure, f"Triton's cache {root} cannot be written. {cure}")
+def _with_fix(failure: Exception, root: str) -> Exception:
+    fix = "Free some space, or set TRITON_CACHE_DIR to a folder that you can write to."
+    return explained(failure, f"Triton's cache {root} cannot be written. {fix}")

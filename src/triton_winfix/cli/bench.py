@@ -38,10 +38,10 @@ def run(arguments: argparse.Namespace) -> int:
     from ..bench import measure
 
     if not importlib.util.find_spec("triton"):
-        from ..diagnosis import cures
+        from ..diagnosis import fixes
 
-        cure = cures.fitting_triton()
-        return _cannot_run(arguments, "\n".join(("Triton is not installed.", *cure.lines())))
+        fix = fixes.fitting_triton()
+        return _cannot_run(arguments, "\n".join(("Triton is not installed.", *fix.lines())))
     try:
         with output.progress(2 * arguments.rounds + 3) as step:
             document = measure.measure(arguments.rounds, step)

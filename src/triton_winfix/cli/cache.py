@@ -61,7 +61,7 @@ def stats(arguments: argparse.Namespace) -> int:
         [each["path"], each["kind"], str(each["entries"]), str(each["tunings"]), amounts.show_size(each["bytes"])]
         for each in places
     ]
-    output.print_table(["place", "kind", "entries", "tunings", "size"], rows)
+    output.print_table(["place", "kind", "entries", "autotuning results", "size"], rows)
     output.say()
     for name, label in _COUNTS.items():
         output.say(f"{counts[name]:7.0f} {label}")
@@ -103,7 +103,7 @@ def clear(arguments: argparse.Namespace) -> int:
     removal = upkeep.Removal(arguments.dry_run)
     with output.progress() as step:
         if arguments.tunings:
-            upkeep.clear_tunings(removal, step)
+            upkeep.clear_autotune_results(removal, step)
         else:
             upkeep.clear(removal, step, force=arguments.force)
     _report(arguments, removal, {}, [])

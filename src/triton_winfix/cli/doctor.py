@@ -46,7 +46,7 @@ def add_to(commands: Any) -> None:
         commands,
         "doctor",
         "find what is wrong with this computer",
-        "It runs three small trials, and prints a cure for each problem. Without --fix it changes nothing.",
+        "It runs three small trials, and prints a fix for each problem. Without --fix it changes nothing.",
         example="doctor --fix",
     )
     parser.add_argument("--json", action="store_true", help="print every check as one JSON document")
@@ -73,9 +73,9 @@ def run(arguments: argparse.Namespace) -> int:
         output.print_json({"schema": 1, "checks": list(map(_as_json, checks))})
     else:
         show(checks)
-    rest = [each for check in fixed if check.cure.aside for each in check.cure.aside.then]
+    rest = [each for check in fixed if check.how_to_fix.aside for each in check.how_to_fix.aside.then]
     if rest:
-        output.complain("\n".join(("\nThe cure is not finished.", *_instructions(rest, sys.stderr))))
+        output.complain("\n".join(("\nThe fix is not finished.", *_instructions(rest, sys.stderr))))
     return int(any(check.status == "fail" for check in checks))
 
 
@@ -107,23 +107,23 @@ def _fix(checks: list[Finding], ask: bool) -> tuple[list[Finding], dict[Path, Pa
     fixed: list[Finding] = []
     blamed: dict[Path, Path] = {}
     for check in checks:
-        fix = check.cure.offer or moving.offer_for(check, earlier=fixed)
-        if not fix:
+        offer = check.how_to_fix.offer or moving.offer_for(check, earlier=fixed)
+        if not offer:
             continue
-        output.complain(redact(f"{check.cause}\n  Change: {fix.description}."))
-        if fix.needs_an_answer and not ask:
+        output.complain(redact(f"{check.cause}\n  Change: {offer.description}."))
+        if offer.needs_an_answer and not ask:
             output.complain("  A program may still need that, so --yes leaves it. Run doctor --fix without --yes.")
             continue
         if ask and not output.asks("  Make this change?"):
             continue
         try:
-            made = fix.make()
+            made = offer.make()
         except (OSError, CannotChange) as error:
             output.complain(redact(f"  It failed: {error}"))
             continue
         if isinstance(made, moving.Moved):
             output.complain(redact(indent("\n".join(made.lines), "  ")))
-            blamed |= {} if fix.needs_an_answer else made.places
+            blamed |= {} if offer.needs_an_answer else made.places
         fixed.append(check)
     return fixed, blamed
 
@@ -165,8 +165,8 @@ def _as_json(check: Finding) -> dict[str, object]:
         "id": check.id,
         "status": check.status,
         "summary": redact(check.cause),
-        "evidence": [redact(line) for line in (*check.evidence, check.cure.advice) if line],
-        "remedy": "\n".join(str(command(*map(redact_word, each.words))) for each in check.cure.commands) or None,
+        "evidence": [redact(line) for line in (*check.evidence, check.how_to_fix.advice) if line],
+        "remedy": "\n".join(str(command(*map(redact_word, each.words))) for each in check.how_to_fix.commands) or None,
     }
 
 
@@ -202,18 +202,18 @@ def verdicts(checks: list[Finding]) -> list[str]:
 
 
 def _next_step(problems: list[Finding]) -> list[str]:
-    """Return the cure of the first of the worst problems, since causes come before their effects."""
+    """Return the fix of the first of the worst problems, since causes come before their effects."""
     from ..doctor.redact import redact
 
     if not problems:
         return ["No problem found."]
     is_optional = all(check.status == "warn" for check in problems)
-    curable = [check for check in problems if (is_optional or check.status == "fail") and check.cure.lines()]
-    if not curable:
+    fixable = [check for check in problems if (is_optional or check.status == "fail") and check.how_to_fix.lines()]
+    if not fixable:
         return ["Read the warnings above." if is_optional else "Next step: show this report where you ask for help."]
-    start = "If you wish, cure this warning" if is_optional else "Next step"
-    words = redact(f"{start}: {curable[0].cause} {curable[0].cure.advice}".strip())
-    return [words, *_instructions(curable[0].cure.commands, sys.stdout)]
+    start = "If you wish, fix this warning" if is_optional else "Next step"
+    words = redact(f"{start}: {fixable[0].cause} {fixable[0].how_to_fix.advice}".strip())
+    return [words, *_instructions(fixable[0].how_to_fix.commands, sys.stdout)]
 
 
 def _as_text(check: Finding) -> str:
@@ -221,8 +221,8 @@ def _as_text(check: Finding) -> str:
 
     if check.status in ("ok", "skip"):
         return redact("\n       ".join((check.cause, *(check.evidence if check.id == "repairs" else ()))))
-    words = redact("\n".join((f"{check.id}: {check.cause}", *check.evidence, check.cure.advice))).splitlines()
-    return "\n       ".join((*words, *_instructions(check.cure.commands, sys.stdout))) + "\n"
+    words = redact("\n".join((f"{check.id}: {check.cause}", *check.evidence, check.how_to_fix.advice))).splitlines()
+    return "\n       ".join((*words, *_instructions(check.how_to_fix.commands, sys.stdout))) + "\n"
 
 
 def _instructions(commands: Sequence[Command], stream: TextIO) -> list[str]:

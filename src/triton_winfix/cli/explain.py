@@ -24,7 +24,7 @@ def add_to(commands: Any) -> None:
     parser = add_command(
         commands,
         "explain",
-        "give the cause and the cure of each known error in a log",
+        "give the cause and the fix of each known error in a log",
         "Run it with the Python that runs your program.",
         example="explain comfyui.log",
     )
@@ -94,14 +94,14 @@ def _about_the_python(other: str | None) -> list[str]:
         return []
     return [
         f"This log comes from another Python or another computer. It names {other}",
-        "So the cures below are general. For exact commands, run `explain` with the Python that wrote the log.\n",
+        "So the fixes below are general. For exact commands, run `explain` with the Python that wrote the log.\n",
     ]
 
 
 def _about_the_rest(diagnosis: Diagnosis) -> list[str]:
     """Return the lines about what is not explained."""
     from ..diagnosis import also
-    from ..diagnosis.finding import UNKNOWN, Cure
+    from ..diagnosis.finding import UNKNOWN, Fix
 
     found, last = diagnosis.findings, diagnosis.last_unknown
     ways_out = [_short(error) + _INDENT + each.fix for each, error in found.items() if each.id == UNKNOWN and each.fix]
@@ -121,14 +121,14 @@ def _about_the_rest(diagnosis: Diagnosis) -> list[str]:
         if each.cause not in said
     ]
     lines += ["\nAlso on this PC:", *("\n      ".join(_lines("    ", each, " ")) for each in others)] if others else []
-    return [*lines, "", *Cure.by_doctor("The doctor checks this PC further.").lines()]
+    return [*lines, "", *Fix.by_doctor("The doctor checks this PC further.").lines()]
 
 
 def _lines(label: str, finding: Finding, before_the_advice: str = _INDENT) -> list[str]:
     from ..shell import instructions
 
-    words = before_the_advice.join(filter(None, (label + finding.cause, *finding.evidence, finding.cure.advice)))
-    return [words, *instructions(finding.cure.commands, sys.stdout)]
+    words = before_the_advice.join(filter(None, (label + finding.cause, *finding.evidence, finding.how_to_fix.advice)))
+    return [words, *instructions(finding.how_to_fix.commands, sys.stdout)]
 
 
 def _short(error: object) -> str:

@@ -131,7 +131,7 @@ def _is_agreed(plan: Plan, arguments: argparse.Namespace) -> bool:
 
 def _without_a_triton_to_come(checks: list[Finding], pc: Pc) -> list[Finding]:
     """Return `checks` without the warning of a Triton that is too old, if the index had no newer one. Say that."""
-    from ..diagnosis.cures import dotted, has_a_known_wheel
+    from ..diagnosis.fixes import dotted, has_a_known_wheel
 
     if pc.failed_trials() or not (pc.triton and pc.wanted_triton) or has_a_known_wheel(pc.wanted_triton):
         return checks
@@ -184,7 +184,7 @@ def _note_the_trials(pc: Pc, errors: list[Exception], of_torch: Sequence[object]
     if cpu_torch := pc.problem("packages.torch"):
         was_undone = any(isinstance(each, Undone) for each in of_torch)
         return tried.write_note(
-            tried.Readiness([], [cpu_torch.cause], cpu_torch.cure.is_done_by_setup and not was_undone)
+            tried.Readiness([], [cpu_torch.cause], cpu_torch.how_to_fix.is_done_by_setup and not was_undone)
         )
     awaits_a_download = not all(isinstance(error, Undone) for error in errors)
     if awaits_a_download and pc.problem("packages.pair"):

@@ -9,7 +9,7 @@ from ..logs import attempting
 from . import checks, installed
 from .checks.pc import Pc
 from .error import Error
-from .finding import Cure, Finding, ok
+from .finding import Finding, Fix, ok
 
 # How a text names each package, and the checks that say how it stands here.
 _PACKAGES: dict[str, tuple[str, tuple[str, ...]]] = {
@@ -38,14 +38,14 @@ def on_this_pc(pc: Pc, text: str) -> list[Finding]:
             version = next(iter(pc.tritons.values()), "") if package == "triton" else installed.version(package)
             ids += ("packages.name",) if package == "triton" and re.search(_WANTS_TRITON, text) else ()
             found.append(pc.problem(*ids, error=Error(message=text)) or ok(f"{package} {version} is installed."))
-    return list({each.cause: replace(each, cure=_without_pip(each), evidence=()) for each in found}.values())
+    return list({each.cause: replace(each, how_to_fix=_without_pip(each), evidence=()) for each in found}.values())
 
 
-def _without_pip(found: Finding) -> Cure:
-    if any("setup" in each.words for each in found.cure.commands):
-        return found.cure
-    if found.cure.is_done_by_setup:
-        return Cure.by_setup("Our setup can change that.")
+def _without_pip(found: Finding) -> Fix:
+    if any("setup" in each.words for each in found.how_to_fix.commands):
+        return found.how_to_fix
+    if found.how_to_fix.is_done_by_setup:
+        return Fix.by_setup("Our setup can change that.")
     if found.id.startswith(("absent.", "sageattention.", "nunchaku.")):  # only an error asks for these
-        return Cure(found.cure.advice)
-    return Cure.by_doctor("The doctor has the fix.") if found.is_problem else Cure()
+        return Fix(found.how_to_fix.advice)
+    return Fix.by_doctor("The doctor has the fix.") if found.is_problem else Fix()

@@ -10,12 +10,12 @@ from ..fs import files
 from ..shell import command, open_page
 from ..toolchain import bundled, compilers, headers, loader_errors, loading, msvc_tools, programs
 from ..toolchain.job import Job
-from . import cures, damage
-from .finding import Cure, Finding, is_frozen
+from . import damage, fixes
+from .finding import Finding, Fix, is_frozen
 
 _WORKLOAD = "Microsoft.VisualStudio.Workload."
 _NAME_OF_PYTHONS = re.compile(r"(?<![\w\\/])(_?Py[A-Z_]|PY_|METH_|tp_)")  # and not a folder's
-GET_ROCM = Cure(
+GET_ROCM = Fix(
     "Install ROCm as AMD's page says.", (open_page("https://rocm.docs.amd.com/projects/radeon-ryzen/en/latest/"),)
 )
 
@@ -27,7 +27,7 @@ def failure(job: Job, error: Exception) -> Finding:
         return refusal
     if job.backend == "intel":
         cause = "Intel's Triton needs MSVC, oneAPI and the Level Zero SDK."
-        return Finding(cause, Cure.by_doctor("The doctor says what is missing.", "--backend", "xpu"))
+        return Finding(cause, Fix.by_doctor("The doctor says what is missing.", "--backend", "xpu"))
     found = None if is_frozen() else damage.in_package("triton")  # freezing leaves files out on purpose
     if found:
         return found
@@ -40,22 +40,22 @@ def failure(job: Job, error: Exception) -> Finding:
         return Finding("This helper needs MSVC and the Windows SDK.", install_msvc())
     if job.header_problem and not headers.usable(job.include_dirs):
         cause = f"{job.header_problem}, and our stand-in header is not proven for {headers.why_not_ours()}."
-        return Finding(cause, Cure(headers.cure()))
+        return Finding(cause, Fix(headers.fix()))
     with_ours = [each for each in job.attempts if each.python_include == headers.OWN]
     had_only_ours = bool(with_ours) and headers.usable(job.include_dirs) == [headers.OWN]
     if had_only_ours and any(_NAME_OF_PYTHONS.search(f"{each.failure} {each.output}") for each in with_ours):
-        return Finding(f"{job.header_problem}, and our stand-in header is not enough here.", Cure(headers.cure()))
+        return Finding(f"{job.header_problem}, and our stand-in header is not enough here.", Fix(headers.fix()))
     if lacks_msvc and job.backend == "amd" and any(each.python_include for each in job.attempts):
         cause = "TinyCC cannot build this helper for AMD. MSVC can, and so can ROCm's clang-cl once MSVC is installed."
         return Finding(cause, install_msvc())
-    advice = f"Our stand-in for Python's headers was in use, so the real ones may help. {headers.cure()}"
-    return Finding("The cause is unknown. Each compiler's own words are above.", Cure(advice * had_only_ours))
+    advice = f"Our stand-in for Python's headers was in use, so the real ones may help. {headers.fix()}"
+    return Finding("The cause is unknown. Each compiler's own words are above.", Fix(advice * had_only_ours))
 
 
 def no_compiler() -> Finding:
     if settings.WINDOWS:
-        return Finding("This Triton has no compiler of its own.", cures.fitting_triton())
-    return Finding("There is no C compiler.", Cure("Install gcc or clang."))
+        return Finding("This Triton has no compiler of its own.", fixes.fitting_triton())
+    return Finding("There is no C compiler.", Fix("Install gcc or clang."))
 
 
 def has_hip_headers(include_dirs: list[str]) -> bool:
@@ -68,8 +68,8 @@ def refusal_of(helper: str) -> Finding:
     library = loading.missing_driver(files.peek(helper) or b"")
     if library:
         cause = f"Triton's helper needs {library}, which comes with the graphics driver."
-        return Finding(cause, cures.NEW_DRIVER if "cuda" in library else Cure("Install your card's driver."))
-    unknown = Finding("Triton's helper does not load, and the cause is unknown.", Cure.by_doctor())
+        return Finding(cause, fixes.NEW_DRIVER if "cuda" in library else Fix("Install your GPU's driver."))
+    unknown = Finding("Triton's helper does not load, and the cause is unknown.", Fix.by_doctor())
     return _by_number(loading.load_failure(helper), helper) or unknown
 
 
@@ -80,8 +80,8 @@ def _by_number(error: Exception | None, file: str) -> Finding | None:
 
 def refused(file: str, known: loader_errors.LoaderError) -> Finding:
     """Return the finding for a file that Windows refuses to load or to start."""
-    cure = Cure(known.advice, (command(*known.command),) if known.command else ())
-    return Finding(f"Windows refuses to run {file}: {known.reason}.", cure)
+    fix = Fix(known.advice, (command(*known.command),) if known.command else ())
+    return Finding(f"Windows refuses to run {file}: {known.reason}.", fix)
 
 
 def inductor_needs_msvc() -> Finding:
@@ -94,17 +94,17 @@ def why_inductor_cannot_build(output: str) -> Finding:
     lines = [line.strip() for line in output.partition("\n\ntriton_winfix")[0].splitlines()]
     evidence = tuple([line for line in lines if "error" in line.lower()] or lines or ["It says nothing."])[:1]
     if chosen is not None and not programs.named(chosen):
-        return Finding(f"CXX is {chosen!r}, which names no program.", Cure("Remove that setting."))
+        return Finding(f"CXX is {chosen!r}, which names no program.", Fix("Remove that setting."))
     if settings.WINDOWS and not chosen and not (msvc_tools.installations() and msvc_tools.sdk()):
         return Finding("MSVC or the Windows SDK is not installed. They take several GB.", install_msvc())
     if headers.problem() and "Python.h" in output:
-        return Finding(f"{headers.problem()}.", Cure(headers.cure()))
+        return Finding(f"{headers.problem()}.", Fix(headers.fix()))
     advice = "Remove the setting CXX, or let it name another compiler." if chosen else ""
-    return Finding("The compiler fails on a small program.", Cure(advice), evidence)
+    return Finding("The compiler fails on a small program.", Fix(advice), evidence)
 
 
-def install_msvc() -> Cure:
-    """Return the cure that installs MSVC, or adds it to a Visual Studio that is there.
+def install_msvc() -> Fix:
+    """Return the fix that installs MSVC, or adds it to a Visual Studio that is there.
 
     To an installation that is there, `winget install` is an upgrade, which adds nothing.
     """
@@ -115,6 +115,6 @@ def install_msvc() -> Cure:
         modify = command(
             str(setup), "modify", "--installPath", path, "--add", _WORKLOAD + workload, "--includeRecommended"
         )
-        return Cure(f"Add the C++ tools to {path}.", (modify,))
+        return Fix(f"Add the C++ tools to {path}.", (modify,))
     options = f"--passive --wait --add {_WORKLOAD}VCTools --includeRecommended"
-    return Cure.by(command("winget", "install", "Microsoft.VisualStudio.2022.BuildTools", "--override", options))
+    return Fix.by(command("winget", "install", "Microsoft.VisualStudio.2022.BuildTools", "--override", options))

@@ -1,4 +1,4 @@
-"""Says which versions of torch, Triton, CUDA, the driver, the card and Python work together.
+"""Says which versions of torch, Triton, CUDA, the driver, the GPU and Python work together.
 
 An installed package's own statement comes first. The tables are for releases that are not installed.
 """
@@ -13,9 +13,9 @@ from typing import NamedTuple
 from . import installed
 from .installed import Release
 
-OLDEST_CARD = 70
+OLDEST_GPU = 70
 TURING, AMPERE, ADA, BLACKWELL = 75, 80, 89, 100
-_KNOWN_CARDS = range(50, 130)  # that one build or another in TORCHES has code for
+_KNOWN_GPUS = range(50, 130)  # that one build or another in TORCHES has code for
 LAST_TRITON_FOR_TURING, FIRST_TRITON_FOR_BLACKWELL = (3, 2), (3, 3)
 OLDEST_WINDOWS_TRITON = (3, 1)
 NEWEST_TESTED_TRITON = (3, 8)  # whether an index has a later one for Windows is left to the installer
@@ -47,7 +47,7 @@ TORCHES = {
     (2, 15): TorchRelease("2.15.0", (3, 9), (3, 15), ("cu132", "cu134"), first_python=(3, 11)),
     (2, 16): TorchRelease("2.16.0", (3, 9), (3, 15), (), first_python=(3, 11)),
 }
-# The first triton-windows of each release that emulates float8 e4m3 on a card before Ada, as far as we have tried.
+# The first triton-windows of each release that emulates float8 e4m3 on a GPU before Ada, as far as we have tried.
 EMULATES_FP8 = {(3, 2): "3.2.0.post21", (3, 3): "3.3.1.post21", (3, 4): "3.4.0.post21", (3, 5): "3.5.1.post24"}
 
 
@@ -64,22 +64,22 @@ def has_triton_wheels() -> bool:
 
 
 def oldest_windows_triton() -> Release:
-    """Return the oldest triton-windows for this Python's processor."""
+    """Return the oldest triton-windows for this Python's CPU."""
     return _FIRST_TRITON_FOR_ARM64 if is_arm64() else OLDEST_WINDOWS_TRITON
 
 
 def has_triton_for_turing() -> bool:
-    """Return whether the last Triton for Turing cards has a wheel for this Python."""
+    """Return whether the last Triton for Turing GPUs has a wheel for this Python."""
     return sys.version_info[:2] <= (3, 13) and not is_arm64()
 
 
 def is_before_ampere(capability: int) -> bool:
-    """Return whether this is a Volta or a Turing card, for which Triton 3.3 and later compile only simple kernels."""
-    return OLDEST_CARD <= capability < AMPERE
+    """Return whether this is a Volta or a Turing GPU, for which Triton 3.3 and later compile only simple kernels."""
+    return OLDEST_GPU <= capability < AMPERE
 
 
 def holds_triton_back(capability: int, triton: Release) -> bool:
-    """Return whether the card would lose kernels, such as SageAttention's, if `triton` gave way to a newer one."""
+    """Return whether the GPU would lose kernels, such as SageAttention's, if `triton` gave way to a newer one."""
     return is_before_ampere(capability) and triton <= LAST_TRITON_FOR_TURING
 
 
@@ -121,16 +121,16 @@ def cuda_of(build: str) -> Release:
 
 
 def cuda_cannot_compile(cuda: Release, capability: int) -> bool:
-    """Return whether this CUDA toolkit is known to have no target for the card. False proves nothing of a build."""
+    """Return whether this CUDA toolkit is known to have no target for the GPU. False proves nothing of a build."""
     if cuda >= (13, 0):
         return capability < TURING
     return cuda < (12, 8) and capability >= BLACKWELL
 
 
 def architectures_serve(architectures: list[str], capability: int) -> bool:
-    """Return whether one of `architectures`, from torch.cuda.get_arch_list(), runs on the card.
+    """Return whether one of `architectures`, from torch.cuda.get_arch_list(), runs on the GPU.
 
-    An sm_ serves the later cards of its generation, and a compute_ serves all later cards.
+    An sm_ serves the later GPUs of its generation, and a compute_ serves all later GPUs.
     """
     for kind, number in re.findall(r"(sm|compute)_(\d+)", " ".join(architectures)):
         if int(number) <= capability and (kind == "compute" or int(number) // 10 == capability // 10):
@@ -143,23 +143,23 @@ def driver_runs(driver: Release, cuda: Release) -> bool:
     return cuda[0] <= driver[0]
 
 
-def builds_for_card(torch: TorchRelease, capability: int) -> list[str]:
-    """Return the builds of `torch` that are sure to have code for the card. Others may have it too.
+def builds_for_gpu(torch: TorchRelease, capability: int) -> list[str]:
+    """Return the builds of `torch` that are sure to have code for the GPU. Others may have it too.
 
-    From CUDA 12.8 on, it differs between releases whether the cards before Turing are served.
+    From CUDA 12.8 on, it differs between releases whether the GPUs before Turing are served.
     """
-    if capability not in _KNOWN_CARDS or is_arm64():
+    if capability not in _KNOWN_GPUS or is_arm64():
         return []
     possible = [each for each in torch.builds if not cuda_cannot_compile(cuda_of(each), capability)]
     return [each for each in possible if capability >= TURING or cuda_of(each) < (12, 8)]
 
 
 def best_build(torch: TorchRelease, capability: int, driver: Release) -> str | None:
-    """Return the build of `torch` to install for the card, such as "cu128", or None if we know of none that works.
+    """Return the build of `torch` to install for the GPU, such as "cu128", or None if we know of none that works.
 
     It is the newest that the driver supports in full, or else the oldest that the driver runs.
     """
-    usable = [each for each in builds_for_card(torch, capability) if driver_runs(driver, cuda_of(each))]
+    usable = [each for each in builds_for_gpu(torch, capability) if driver_runs(driver, cuda_of(each))]
     same_major = [each for each in usable if cuda_of(each)[0] == driver[0]] or usable
     in_full = [each for each in same_major if cuda_of(each) <= driver]
     return in_full[-1] if in_full else next(iter(same_major), None)

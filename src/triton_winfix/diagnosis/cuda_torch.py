@@ -16,7 +16,7 @@ def obstacle() -> str | None:
     found = installed.distribution("torch")
     if not (settings.WINDOWS and found):
         return "It replaces only a torch that is installed, and only on Windows."
-    if not driver.ask().card:
+    if not driver.ask().gpu:
         return "No NVIDIA GPU with a driver is found."
     if installed.installer_of("torch") not in ("pip", "uv"):
         return "Neither pip nor uv has installed this one. If conda has, change it with conda."
@@ -40,7 +40,7 @@ def builds(torch: TorchRelease | None = None) -> list[str]:
     """Return the builds that serve this GPU and this driver, the best first: of `torch`, or of all that we know."""
     answer, left = driver.ask(), torch or TORCHES[max(TORCHES)]._replace(builds=_EVERY_BUILD)
     found = []
-    while answer.card and (best := compatibility.best_build(left, answer.card.capability, answer.cuda)):
+    while answer.gpu and (best := compatibility.best_build(left, answer.gpu.capability, answer.cuda)):
         found.append(best)
         left = left._replace(builds=tuple(each for each in left.builds if each != best))
     return found

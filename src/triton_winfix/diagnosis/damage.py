@@ -13,7 +13,7 @@ from typing import NamedTuple
 
 from ..fs.files import open_file
 from ..fs.paths import extended
-from . import cures, installed
+from . import fixes, installed
 from .finding import Finding
 
 # Distributors strip torch of what only a linker or a type checker reads. torch.compile reads templates and some C++.
@@ -93,7 +93,7 @@ def finding(name: str, differences: dict[str, str]) -> Finding:
     evidence = tuple(f"{path} {how}" for path, how in differences.items())[:10]
     return Finding(
         f"{len(differences)} of {name}'s files are missing or have changed since the install.",
-        cures.reinstall(name),
+        fixes.reinstall(name),
         evidence,
     )
 

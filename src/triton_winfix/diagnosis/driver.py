@@ -1,4 +1,4 @@
-"""Learns from NVIDIA's driver its version and the cards that it sees."""
+"""Learns from NVIDIA's driver its version and the GPUs that it sees."""
 
 from __future__ import annotations
 
@@ -14,7 +14,7 @@ from . import driver_query
 _lock = threading.Lock()
 
 
-class Card(NamedTuple):
+class Gpu(NamedTuple):
     """An NVIDIA GPU. Its `capability` is the compute capability as one number, such as 89."""
 
     name: str
@@ -27,12 +27,12 @@ class Card(NamedTuple):
 class Driver(NamedTuple):
     status: int  # what cuInit returned
     cuda: tuple[int, int]  # the newest that it supports
-    cards: list[Card]
+    gpus: list[Gpu]
 
     @property
-    def card(self) -> Card | None:
-        """Return the first card, which torch uses unless it is told otherwise."""
-        return self.cards[0] if self.cards else None
+    def gpu(self) -> Gpu | None:
+        """Return the first GPU, which torch uses unless it is told otherwise."""
+        return self.gpus[0] if self.gpus else None
 
 
 TIME_LIMIT = 30
@@ -51,15 +51,15 @@ def ask() -> Driver:
 
 def _query() -> Driver:
     with attempting("ask NVIDIA's driver", OSError, ValueError, IndexError):
-        # cuInit fixes which cards a process sees, and the program may not have chosen yet.
+        # cuInit fixes which GPUs a process sees, and the program may not have chosen yet.
         if _is_in_use() or not running.can_start_python():
-            status, version, cards = driver_query.query()
+            status, version, gpus = driver_query.query()
         else:
             done = running.run([sys.executable, "-I", "-S", driver_query.__file__], timeout=TIME_LIMIT)
             if done.code == -1:
                 return SILENT
-            status, version, cards = done.answers[-1]
-        return Driver(status, (version // 1000, version % 1000 // 10), [Card(*card) for card in cards])
+            status, version, gpus = done.answers[-1]
+        return Driver(status, (version // 1000, version % 1000 // 10), [Gpu(*gpu) for gpu in gpus])
     return NONE
 
 

@@ -1,4 +1,4 @@
-"""Asks NVIDIA's driver about itself and the cards. It also runs as a script, with nothing but the standard library."""
+"""Asks NVIDIA's driver about itself and the GPUs. It also runs as a script, with nothing but the standard library."""
 
 import ctypes
 import json
@@ -10,15 +10,15 @@ _MAJOR, _MINOR = 75, 76  # CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_*
 
 
 def query() -> tuple[int, int, list[tuple[str, int]]]:
-    """Return the result of cuInit, the driver's CUDA version, and each card's name and compute capability."""
+    """Return the result of cuInit, the driver's CUDA version, and each GPU's name and compute capability."""
     cuda = ctypes.CDLL(LIBRARY)
-    status, cards = cuda.cuInit(0), []
+    status, gpus = cuda.cuInit(0), []
     for index in range(0 if status else _number(cuda.cuDeviceGetCount)):
         device, name = _number(cuda.cuDeviceGet, index), ctypes.create_string_buffer(256)
         cuda.cuDeviceGetName(name, len(name), device)
         major, minor = (_number(cuda.cuDeviceGetAttribute, attribute, device) for attribute in (_MAJOR, _MINOR))
-        cards.append((name.value.decode(errors="replace"), major * 10 + minor))
-    return status, _number(cuda.cuDriverGetVersion), cards
+        gpus.append((name.value.decode(errors="replace"), major * 10 + minor))
+    return status, _number(cuda.cuDriverGetVersion), gpus
 
 
 def _number(function: Any, *arguments: int) -> int:

@@ -16,7 +16,7 @@ from ..logs import attempting
 from ..shell import our_command
 from . import log, log_origin
 from .error import INDUCTOR, Error, chain_of, errors_of, package_of
-from .finding import UNKNOWN, Cure, Finding, attached_to, is_frozen
+from .finding import UNKNOWN, Finding, Fix, attached_to, is_frozen
 from .row import Row, Weight
 from .table import FAILED_BUILDS, ROWS, SUSPECTS
 
@@ -65,7 +65,7 @@ def known_causes(exception: BaseException) -> list[Finding]:
 
 
 def with_findings(exception: E) -> E:
-    """Return `exception`, with the cause and the cure in its text if we know them."""
+    """Return `exception`, with the cause and the fix in its text if we know them."""
     for finding in known_causes(exception):
         if finding.cause not in str(exception):
             exception = finding.added_to(exception)
@@ -95,8 +95,8 @@ class Diagnosis:
             found.setdefault(replace(silence, certain=False), self.errors[-1])
         is_inductors = error and error.is_raised_in(INDUCTOR) and not any(each.certain for each in found)
         if error and (is_inductors or not found):
-            cure = Cure(_WITHOUT_COMPILING if is_inductors else "")
-            found[Finding("The cause of this error is unknown.", cure, id=UNKNOWN, certain=False)] = error
+            fix = Fix(_WITHOUT_COMPILING if is_inductors else "")
+            found[Finding("The cause of this error is unknown.", fix, id=UNKNOWN, certain=False)] = error
         return dict(sorted(found.items(), key=lambda each: not each[0].certain))
 
     @property
@@ -189,33 +189,33 @@ class Diagnosis:
         if row.maker and row.maker != (error.maker or (self.pc.maker if is_here else "cuda")):
             return None
         words = {"caller": error.calling_package() or error.caller() or "the program"}
-        cure = row.frozen_cure if is_frozen() else row.cure.format(**words)
-        general = Finding(row.cause.format(**words), Cure(cure), certain=row.weight is Weight.PROVES)
+        fix = row.frozen_fix if is_frozen() else row.fix.format(**words)
+        general = Finding(row.cause.format(**words), Fix(fix), certain=row.weight is Weight.PROVES)
         found = self.pc.problem(*row.checks, error=error, is_here=is_here) if row.checks and not is_frozen() else None
         if found:
-            return found if found.cause else replace(general, cure=found.cure)
+            return found if found.cause else replace(general, how_to_fix=found.how_to_fix)
         if row.weight is Weight.SELECTS or (row.weight is Weight.SUGGESTS and row.checks and not self.other_python):
             return None
         if self.other_python:
-            return replace(general, cure=_cure_elsewhere(row, cure, self.other_python))
+            return replace(general, how_to_fix=_fix_elsewhere(row, fix, self.other_python))
         if row.repaired_by:
-            repair = self._cure_by_a_patch(row.repaired_by, error, cure if general.certain else None)
-            return replace(general, cure=repair) if repair else None
-        return replace(general, cure=Cure(f"{cure} {_NOT_HERE}")) if row.checks and not error.is_live else general
+            repair = self._fix_by_a_patch(row.repaired_by, error, fix if general.certain else None)
+            return replace(general, how_to_fix=repair) if repair else None
+        return replace(general, how_to_fix=Fix(f"{fix} {_NOT_HERE}")) if row.checks and not error.is_live else general
 
-    def _cure_by_a_patch(self, patch: str, error: Error, otherwise: str | None) -> Cure | None:
+    def _fix_by_a_patch(self, patch: str, error: Error, otherwise: str | None) -> Fix | None:
         """Return the advice for an error that `patch` repairs, according to whether that applies here and was on."""
         status = self.pc.patch_when_on(patch) if self.tries_patches else vars(sys)[REGISTRY].status_of(patch)
         would_apply = status.state == "applied" or (status.state == "waiting" and not self.tries_patches)
         if status.state == "failed" or not (error.is_live or would_apply):
-            return Cure(f"Our patch {patch} does not apply here: {status.reason}. {otherwise}") if otherwise else None
+            return Fix(f"Our patch {patch} does not apply here: {status.reason}. {otherwise}") if otherwise else None
         if patch in settings.disabled_patches():
-            return Cure(f"Our patch {patch} is meant for this, and is off. Take its name out of {settings.DISABLE}.")
+            return Fix(f"Our patch {patch} is meant for this, and is off. Take its name out of {settings.DISABLE}.")
         if error.is_live or "triton_winfix: " in self._text or "triton_winfix" in map(package_of, error.frames):
             return None  # the patch was on, so this has another cause, or the patch has said why it could not help
         if settings.switched_off():
-            return Cure(f"triton_winfix repairs this, but the variable {settings.SWITCH} turns it off. Unset that.")
-        return Cure("triton_winfix repairs this, once it is on in the program.", (our_command("enable"),))
+            return Fix(f"triton_winfix repairs this, but the variable {settings.SWITCH} turns it off. Unset that.")
+        return Fix("triton_winfix repairs this, once it is on in the program.", (our_command("enable"),))
 
     def _suspects(self, error: Error) -> list[Finding]:
         """Return the problems of this PC that bear on the place where `error` was raised."""
@@ -229,8 +229,8 @@ class Diagnosis:
         return [replace(each, certain=False) for each in found]
 
 
-def _cure_elsewhere(row: Row, cure: str, other_python: str) -> Cure:
-    if other_python.startswith("/") and (row.repaired_by or "triton-winfix setup" in cure):
-        return Cure("That log is not from Windows, and our cure for this is for Windows.")
+def _fix_elsewhere(row: Row, fix: str, other_python: str) -> Fix:
+    if other_python.startswith("/") and (row.repaired_by or "triton-winfix setup" in fix):
+        return Fix("That log is not from Windows, and our fix for this is for Windows.")
     ours = "triton-winfix is made to repair this: run its `setup` there. Or else: " if row.repaired_by else ""
-    return Cure(ours + cure)
+    return Fix(ours + fix)

@@ -39,7 +39,7 @@ class Aside:
     paths: tuple[str, ...] = ()
     distributions: tuple[str, ...] = ()
     variables: tuple[tuple[str, str], ...] = ()  # each is a registry key, and the name of a value in it
-    then: tuple[Command, ...] = ()  # the rest of the cure, which the doctor prints after the move
+    then: tuple[Command, ...] = ()  # the rest of the fix, which the doctor prints after the move
 
     @property
     def things(self) -> tuple[str, ...]:
@@ -52,7 +52,7 @@ class Aside:
 
 
 @dataclass(frozen=True)
-class Cure:
+class Fix:
     """What the user should do: advice in words, and then commands to paste."""
 
     advice: str = ""
@@ -62,36 +62,36 @@ class Cure:
     is_done_by_setup: bool = False  # so `setup`, and ComfyUI's double-click, can take the place of the commands
 
     @staticmethod
-    def by(*commands: Command) -> Cure:
-        return Cure(commands=commands)
+    def by(*commands: Command) -> Fix:
+        return Fix(commands=commands)
 
     @staticmethod
-    def by_setup(advice: str = "", *options: str) -> Cure:
-        return Cure(advice, (our_command("setup", *options),), is_done_by_setup="--alias" not in options)
+    def by_setup(advice: str = "", *options: str) -> Fix:
+        return Fix(advice, (our_command("setup", *options),), is_done_by_setup="--alias" not in options)
 
     @staticmethod
-    def by_doctor(advice: str = "", *options: str) -> Cure:
-        return Cure(advice, (our_command("doctor", *options),))
+    def by_doctor(advice: str = "", *options: str) -> Fix:
+        return Fix(advice, (our_command("doctor", *options),))
 
     @staticmethod
-    def by_moving(aside: Aside, *options: str) -> Cure:
-        """Return the cure that sends the user to `doctor --fix`, which needs `options` to find the fault."""
+    def by_moving(aside: Aside, *options: str) -> Fix:
+        """Return the fix that sends the user to `doctor --fix`, which needs `options` to find the fault."""
         advice = f"The doctor can move aside {aside}. It asks first, and deletes nothing."
-        rest = " It then prints the rest of the cure." if aside.then else ""
-        return Cure(advice + rest, (our_command("doctor", "--fix", *options),), aside)
+        rest = " It then prints the rest of the fix." if aside.then else ""
+        return Fix(advice + rest, (our_command("doctor", "--fix", *options),), aside)
 
-    def after(self, advice: str) -> Cure:
-        """Return this cure with `advice` put before its own."""
+    def after(self, advice: str) -> Fix:
+        """Return this fix with `advice` put before its own."""
         return replace(self, advice=f"{advice} {self.advice}".strip())
 
-    def usable(self) -> Cure:
-        """Return this cure, unless it has a command that a frozen program cannot run."""
+    def usable(self) -> Fix:
+        """Return this fix, unless it has a command that a frozen program cannot run."""
         needs_python = any(sys.executable in each.words for each in self.commands)
-        return Cure(ASK_THE_MAKERS) if is_frozen() and needs_python else self
+        return Fix(ASK_THE_MAKERS) if is_frozen() and needs_python else self
 
     def lines(self) -> list[str]:
-        cure = self.usable()
-        return [*filter(None, [cure.advice]), *instructions(cure.commands)]
+        fix = self.usable()
+        return [*filter(None, [fix.advice]), *instructions(fix.commands)]
 
 
 @dataclass(frozen=True)
@@ -102,7 +102,7 @@ class Finding:
     """
 
     cause: str
-    cure: Cure = Cure()
+    how_to_fix: Fix = Fix()
     evidence: tuple[str, ...] = ()
     status: str = "fail"
     id: str = ""
@@ -112,12 +112,12 @@ class Finding:
     @property
     def fix(self) -> str:
         """Return what to do, in words."""
-        return self.cure.usable().advice or ("Run the commands." if self.commands else "")
+        return self.how_to_fix.usable().advice or ("Run the commands." if self.commands else "")
 
     @property
     def commands(self) -> list[str]:
         """Return the commands of the fix, each as a line for Command Prompt, or off Windows for bash."""
-        return list(map(str, self.cure.usable().commands))
+        return list(map(str, self.how_to_fix.usable().commands))
 
     @property
     def is_problem(self) -> bool:
@@ -125,7 +125,7 @@ class Finding:
 
     def __str__(self) -> str:
         doubt = "" if self.certain or self.id == UNKNOWN else "This may be the cause: "
-        return "\n".join((doubt + self.cause, *(f"    {line}" for line in self.evidence), *self.cure.lines()))
+        return "\n".join((doubt + self.cause, *(f"    {line}" for line in self.evidence), *self.how_to_fix.lines()))
 
     def as_warning(self, only_if: object = True) -> Finding:
         return replace(self, status="warn") if only_if else self
@@ -140,12 +140,12 @@ class Finding:
     @staticmethod
     def from_data(data: dict[str, Any]) -> Finding:
         """Return the finding that `dataclasses.asdict` has turned into `data`."""
-        cure, aside = data["cure"], data["cure"].get("aside")
+        fix, aside = data["how_to_fix"], data["how_to_fix"].get("aside")
         if aside:
             variables = tuple(map(tuple, aside["variables"]))
             aside = Aside(tuple(aside["paths"]), tuple(aside["distributions"]), variables, _commands(aside["then"]))
-        cure = Cure(**{**cure, "commands": _commands(cure["commands"]), "aside": aside})
-        return Finding(**{**data, "cure": cure, "evidence": tuple(data["evidence"])})
+        fix = Fix(**{**fix, "commands": _commands(fix["commands"]), "aside": aside})
+        return Finding(**{**data, "how_to_fix": fix, "evidence": tuple(data["evidence"])})
 
 
 def ok(text: str, *evidence: str) -> Finding:
@@ -156,8 +156,8 @@ def skipped(text: str) -> Finding:
     return Finding(text, status="skip")
 
 
-def warning(cause: str, cure: Cure | None = None, *evidence: str) -> Finding:
-    return Finding(cause, cure or Cure(), evidence, "warn")
+def warning(cause: str, fix: Fix | None = None, *evidence: str) -> Finding:
+    return Finding(cause, fix or Fix(), evidence, "warn")
 
 
 def _commands(data: list[dict[str, Any]]) -> tuple[Command, ...]:

@@ -7,7 +7,7 @@ import sysconfig
 from typing import NamedTuple
 
 from . import installed
-from .finding import Cure
+from .finding import Fix
 
 
 class Package(NamedTuple):
@@ -28,7 +28,7 @@ PACKAGES = {
 }
 
 
-def cure(name: str) -> Cure | None:
+def fix(name: str) -> Fix | None:
     """Return how to get the package `name`, or None if it is not one of these."""
     package, torch = PACKAGES.get(name.replace("-", "_")), installed.torch()
     if not package:
@@ -42,4 +42,4 @@ def cure(name: str) -> Cure | None:
     advice = (
         f"Our setup does not install {package.title}. See {package.page} for a wheel whose name has {', '.join(parts)}."
     )
-    return Cure(f"{advice} Or run without it. {package.remark}".strip())
+    return Fix(f"{advice} Or run without it. {package.remark}".strip())

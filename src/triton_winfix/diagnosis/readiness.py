@@ -23,7 +23,7 @@ def now() -> Readiness:
 
     pc = Pc()
     if problem := pc.problem("packages.torch", "packages.triton"):
-        return Readiness([], [problem.cause], problem.cure.is_done_by_setup)
+        return Readiness([], [problem.cause], problem.how_to_fix.is_done_by_setup)
     if not has_triton:
         return Readiness([], ["Triton is not installed."], True)
     parts = {SAGE: pc.findings("packages.sageattention"), COMPILE: pc.findings("packages.pair")}

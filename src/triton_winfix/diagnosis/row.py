@@ -27,12 +27,12 @@ class Weight(Enum):
 
 @dataclass(frozen=True, eq=False)
 class Row:
-    """An error that we know by its text. In `cause` and `cure`, {caller} is the package that called Triton."""
+    """An error that we know by its text. In `cause` and `fix`, {caller} is the package that called Triton."""
 
     texts: tuple[str, ...]  # any one of these shows the error. A * stands for any text within a line.
     cause: str  # whole by itself, since it is printed without the rows beside it
-    cure: str  # for any PC. For a repaired error, it is what to do without the patch.
-    # The first problem that these find on this PC takes the place of the row's cure, and of its cause if it has one.
+    fix: str  # for any PC. For a repaired error, it is what to do without the patch.
+    # The first problem that these find on this PC takes the place of the row's fix, and of its cause if it has one.
     checks: tuple[str, ...] = ()
     weight: Weight = Weight.PROVES
     raised_in: tuple[str, ...] = ()  # for texts that other programs print too
@@ -44,7 +44,7 @@ class Row:
     is_harmless: bool = False  # so it counts only if the log has no error but that
     repaired_by: str | None = None  # the patch that prevents it
     explained_by: str | None = None  # a patch that turns our advice off, if it is disabled
-    frozen_cure: str = ASK_THE_MAKERS  # takes the place of `cure` in a frozen program
+    frozen_fix: str = ASK_THE_MAKERS  # takes the place of `fix` in a frozen program
 
     def may_be_in(self, text: str) -> bool:
         """Return False if `text` surely lacks the row's texts. This is much quicker than `lines_in`."""

@@ -1,4 +1,4 @@
-"""Says which wheel of SageAttention fits this torch and this card.
+"""Says which wheel of SageAttention fits this torch and this GPU.
 
 Version 2 for Windows is on no index, so no installer can be asked. Its maker's rule is in each wheel's version: the
 torch that it names, and the major version of CUDA.
@@ -11,15 +11,15 @@ from typing import NamedTuple
 from urllib.parse import quote
 
 from . import compatibility, installed
-from .driver import Card
-from .finding import Cure, Finding
+from .driver import Gpu
+from .finding import Finding, Fix
 from .installed import Torch
 
 NAME, ON_PYPI = "sageattention", "1.0.6"
 RELEASES = "https://github.com/woct0rdho/SageAttention/releases"
-OLDEST_CARD = compatibility.TURING  # the first with tensor cores for int8
-CARDS_OF_THE_WHEELS = (75, 80, 86, 87, 89, 90, 120)
-WITHOUT = Cure(
+OLDEST_GPU = compatibility.TURING  # the first with tensor cores for int8
+GPUS_OF_THE_WHEELS = (75, 80, 86, 87, 89, 90, 120)
+WITHOUT = Fix(
     "Run without SageAttention. In ComfyUI, leave out --use-sage-attention, and choose sdpa in a node that offers it."
 )
 SAFE_MODE = "choose sageattn_qk_int8_pv_fp16_cuda in KJNodes' node Patch Sage Attention KJ"  # of version 2
@@ -91,11 +91,11 @@ def why_it_does_not_fit(version: str, torch: Torch) -> str | None:
     return f"SageAttention {version.partition('+')[0]} is built for {target}, but this is torch {torch.version}."
 
 
-def too_old(card: Card) -> Finding | None:
-    """Return a finding if no version of SageAttention runs on `card`, with any Triton."""
-    cause = f"The {card} has no int8 tensor cores, which every version of SageAttention needs."
-    return Finding(cause, WITHOUT) if card.capability < OLDEST_CARD else None
+def too_old(gpu: Gpu) -> Finding | None:
+    """Return a finding if no version of SageAttention runs on `gpu`, with any Triton."""
+    cause = f"The {gpu} has no int8 tensor cores, which every version of SageAttention needs."
+    return Finding(cause, WITHOUT) if gpu.capability < OLDEST_GPU else None
 
 
-def by_setup() -> Cure:
-    return Cure.by_setup("Our setup installs the SageAttention that fits, and tries it.", "--sage")
+def by_setup() -> Fix:
+    return Fix.by_setup("Our setup installs the SageAttention that fits, and tries it.", "--sage")

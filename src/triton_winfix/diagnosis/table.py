@@ -130,7 +130,7 @@ INSTALLS = {
     ),
     "ptxas-damaged": Row(
         ("Cannot find ptxas", "No ptxas works", "`ptxas` failed with error code"),
-        "A file of Triton's is damaged, or a virus scanner has removed it.",
+        "A file of Triton's is damaged, or an antivirus has removed it.",
         "Reinstall the same version of Triton.",
         checks=("files.triton",),
         weight=SUGGESTS,
@@ -144,7 +144,7 @@ INSTALLS = {
     "duplicate-kernel": Row(
         ("duplicate template name", "duplicate extern kernel"),
         "A file is left over from another torch, or an earlier import of torch's inductor failed halfway.",
-        "Run `triton-winfix doctor --fix`, which moves such a file aside. Otherwise cure the first error.",
+        "Run `triton-winfix doctor --fix`, which moves such a file aside. Otherwise fix the first error.",
         raised_in=("torch/_inductor/",),
         is_distinctive=True,
         checks=("files.torch-strays",),
@@ -155,9 +155,9 @@ INSTALLS = {
 LIBRARIES = {
     "refused": Row(
         ("DLL load failed while importing *:", "DLL load failed with error code * while"),
-        "Windows refuses a file, because of Smart App Control, a policy, a virus scanner, too little memory, "
+        "Windows refuses a file, because of Smart App Control, a policy, an antivirus, too little memory, "
         "OneDrive, the drive or a long path.",
-        "`triton-winfix explain` says which, and gives the cure.",
+        "`triton-winfix explain` says which, and gives the fix.",
         checks=("dll.refused",),
         weight=SELECTS,
         within={"[WinError *]": ("triton/", "torch/", *ATTENTION)},
@@ -212,19 +212,19 @@ LIBRARIES = {
     ),
 }
 
-CARDS = {
+GPUS = {
     "no-cuda": Row(
         ("Torch not compiled with CUDA enabled",),
-        "The program asks for an NVIDIA card, and this build of torch has no CUDA.",
-        "If you have such a card, install torch's CUDA build.",
+        "The program asks for an NVIDIA GPU, and this build of torch has no CUDA.",
+        "If you have such a GPU, install torch's CUDA build.",
         checks=("packages.torch", "gpu.absent"),
     ),
     "no-driver": Row(
         ("0 active drivers", "Unsloth: No NVIDIA GPU found", "Unsloth cannot find any torch accelerator"),
-        "torch sees no card: it is a CPU-only build, or the driver is missing or too old.",
+        "torch sees no GPU: it is a CPU-only build, or the driver is missing or too old.",
         "Install torch's CUDA build, or the driver.",
         checks=("gpu.absent", "packages.torch", "gpu.driver"),
-        frozen_cure="Install the newest driver for your card. If that does not help, tell the makers of the program.",
+        frozen_fix="Install the newest driver for your GPU. If that does not help, tell the makers of the program.",
     ),
     "no-kernel-image": Row(
         (
@@ -232,8 +232,8 @@ CARDS = {
             "[CUDA]: no kernel image is available",
             "is not compatible with the current PyTorch installation",
         ),
-        "This build of torch, or of an extension, has no code for your card.",
-        "Install a build for your card. A card of the RTX 50 series needs CUDA 12.8 or later.",
+        "This build of torch, or of an extension, has no code for your GPU.",
+        "Install a build for your GPU. A GPU of the RTX 50 series needs CUDA 12.8 or later.",
         checks=("gpu.architectures", "gpu.extension"),
     ),
     "failed-pass": Row(
@@ -243,41 +243,41 @@ CARDS = {
             "is not a recognized processor for this target",
             "too old to be supported by the triton GPU compiler",
         ),
-        "This Triton, or SageAttention, does not serve your card.",
-        "An RTX 20 or GTX 16 card needs Triton 3.2, with which a torch after 2.6 may lose torch.compile. "
-        "An RTX 50 card needs 3.3 or later. No Triton serves a GTX 10 card. "
+        "This Triton, or SageAttention, does not serve your GPU.",
+        "An RTX 20 or GTX 16 GPU needs Triton 3.2, with which a torch after 2.6 may lose torch.compile. "
+        "An RTX 50 GPU needs 3.3 or later. No Triton serves a GTX 10 GPU. "
         "A V100 has no int8 tensor cores: run without SageAttention.",
         checks=("gpu.attention", "gpu.capability"),
         weight=SUGGESTS,
     ),
     "xformers-hopper": Row(
         ("xformers/third_party/flash-attention/hopper*): invalid argument",),
-        "xformers' kernel for Hopper cards, such as the H100, has failed. It is wrongly chosen on RTX 50 cards too.",
+        "xformers' kernel for Hopper GPUs, such as the H100, has failed. It is wrongly chosen on RTX 50 GPUs too.",
         "Choose another attention. In ComfyUI, start with --disable-xformers.",
     ),
     "float8-e4m3": Row(
         ("type fp8e4nv not supported in this architecture", "fp8e4nv data type is not supported on CUDA arch"),
-        "The kernel uses float8 e4m3, which cards before sm_89 do not have.",
+        "The kernel uses float8 e4m3, which GPUs before sm_89 do not have.",
         "Upgrade triton-windows within its minor version, or use float8 e5m2 or float16.",
         checks=("packages.float8",),
     ),
     "missing-feature": Row(
         ("Feature '*' requires .target sm_* or higher",),
-        "The kernel uses something that your card lacks, most often bfloat16.",
+        "The kernel uses something that your GPU lacks, most often bfloat16.",
         "Use float16 or float32.",
         raised_in=("triton/", "torch/"),
         is_distinctive=True,
     ),
     "old-ptxas": Row(
         ("is not defined for option 'gpu-name'", "Unsupported .version", "does not support .target"),
-        "The ptxas is too old for the card or for Triton.",
+        "The ptxas is too old for the GPU or for Triton.",
         "Upgrade Triton and torch together. With triton_winfix on, TRITON_PTXAS_PATH can name a newer ptxas instead.",
         raised_in=("triton/", "torch/"),
         is_distinctive=True,
     ),
 }
 
-CARDS = {id: replace(row, maker="cuda") for id, row in CARDS.items()}
+GPUS = {id: replace(row, maker="cuda") for id, row in GPUS.items()}
 
 OTHER_MAKERS = {
     "amd-architecture": Row(
@@ -305,7 +305,7 @@ OTHER_MAKERS = {
     ),
     "intel-device": Row(
         ("Torch not compiled with CUDA enabled",),
-        "The program asks for an NVIDIA card, and this torch is the build for Intel's.",
+        "The program asks for an NVIDIA GPU, and this torch is the build for Intel's.",
         "Keep torch, and choose the device xpu in the program, if it can use that.",
         maker="xpu",
     ),
@@ -382,7 +382,7 @@ SAGE = {
     ),
     "sage-architecture": Row(
         ("Unsupported CUDA architecture: sm*",),
-        "This SageAttention has no kernel for your card.",
+        "This SageAttention has no kernel for your GPU.",
         "Run without SageAttention. From RTX 20 on, a newer wheel may have one.",
         raised_in=("sageattention/",),
         is_distinctive=True,
@@ -391,7 +391,7 @@ SAGE = {
     "sage-cpu": Row(
         ("Input tensors must be on cuda", "sage attention: list indices * not NoneType"),
         "SageAttention was given tensors on the CPU.",
-        "Run that model on the card, or without SageAttention.",
+        "Run that model on the GPU, or without SageAttention.",
         raised_in=("sageattention/",),
         is_distinctive=True,
         within={"list indices must be integers or slices, not NoneType": ("sageattention/",)},
@@ -408,16 +408,16 @@ SAGE = {
 PROGRAMS = {
     "cpu-tensor": Row(
         ("cannot be accessed from Triton (cpu tensor?)",),
-        "A kernel was given a tensor that is not on the card. Most often it was off-loaded to main memory.",
-        "Keep that model on the card. In ComfyUI, start with --gpu-only. In your own code, call .cuda().",
-        frozen_cure="Turn off-loading off if the program lets you, or else tell its makers.",
+        "A kernel was given a tensor that is not on the GPU. Most often it was off-loaded to main memory.",
+        "Keep that model on the GPU. In ComfyUI, start with --gpu-only. In your own code, call .cuda().",
+        frozen_fix="Turn off-loading off if the program lets you, or else tell its makers.",
     ),
     "shared-memory": Row(
         ("out of resource: shared memory, Required:",),
         "A kernel of {caller} needs more shared memory than your GPU has. Freeing video memory does not help.",
         "Update {caller}, choose float16 or smaller blocks in it, or run without it. In your own kernel, also "
         "try a smaller num_stages.",
-        frozen_cure="Choose float16 or a smaller block size if the program lets you, or else tell its makers.",
+        frozen_fix="Choose float16 or a smaller block size if the program lets you, or else tell its makers.",
     ),
     "cuda-graphs": Row(
         ("cudaMallocAsync does not yet support checkPoolLiveAllocations",),
@@ -459,7 +459,7 @@ PROGRAMS = {
         ("@jit functions should be defined in a Python file",),
         "Triton compiles a kernel from its source text, and that of {caller} is not there.",
         "Ship the .py file of the kernel's module. A .pyc file is not enough.",
-        frozen_cure="The makers of the program must ship the .py file of the kernel's module, not only the .pyc.",
+        frozen_fix="The makers of the program must ship the .py file of the kernel's module, not only the .pyc.",
         within={"OSError: could not get source code": ("triton/",)},
     ),
 }
@@ -528,8 +528,8 @@ REPAIRED = {
     ),
     "held-file": Row(
         ("[WinError 32]", "[WinError 5]", "[Errno 13]"),
-        "A virus scanner or another process holds a file of the cache.",
-        "Exclude the cache from the virus scanner.",
+        "An antivirus or another process holds a file of the cache.",
+        "Exclude the cache from the antivirus.",
         raised_in=("triton/runtime/cache.py", "triton/compiler/compiler.py", "triton/backends/nvidia/compiler.py"),
         repaired_by="cache-files",
     ),
@@ -602,7 +602,7 @@ REPAIRED = {
     ),
     "ptxas-target": Row(
         ("does not support target 'sm_*'",),
-        "The ptxas that Triton chose is too old for the card.",
+        "The ptxas that Triton chose is too old for the GPU.",
         "Unset TRITON_PTXAS_PATH, or upgrade Triton and torch together.",
         repaired_by="ptxas",
         checks=("repair.ptxas",),
@@ -630,7 +630,7 @@ FAILED_BUILDS = {
     ),
 }
 
-ROWS = {**NOTICES, **INSTALLS, **LIBRARIES, **CARDS, **OTHER_MAKERS, **SAGE, **PROGRAMS, **REPAIRED, **FAILED_BUILDS}
+ROWS = {**NOTICES, **INSTALLS, **LIBRARIES, **GPUS, **OTHER_MAKERS, **SAGE, **PROGRAMS, **REPAIRED, **FAILED_BUILDS}
 
 
 # For an error of ours that no row knows: by the place where it was raised, the checks whose problems may be its cause.

@@ -29,9 +29,9 @@ class Moved(NamedTuple):
 
 
 def offer_for(found: Finding, earlier: Iterable[Finding]) -> Offer | None:
-    """Return the step that moves what the cure of `found` names, unless an `earlier` one has moved any of it."""
-    aside = found.cure.aside
-    moved = {thing for each in earlier if each.cure.aside for thing in each.cure.aside.things}
+    """Return the step that moves what the fix of `found` names, unless an `earlier` one has moved any of it."""
+    aside = found.how_to_fix.aside
+    moved = {thing for each in earlier if each.how_to_fix.aside for thing in each.how_to_fix.aside.things}
     if not aside or moved.intersection(aside.things):
         return None
     description = f"Move aside {aside}"

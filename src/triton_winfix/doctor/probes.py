@@ -149,14 +149,14 @@ def import_sage() -> str:
 
 
 def run_sage() -> dict[str, Any] | None:
-    """Return whether SageAttention agrees with torch's attention, and the time of each. None without a card."""
+    """Return whether SageAttention agrees with torch's attention, and the time of each. None without a GPU."""
     import torch
 
     if not torch.cuda.is_available():
         return None
     sides = {"torch": torch.nn.functional.scaled_dot_product_attention, "sage": sys.modules["sageattention"].sageattn}
     torch.manual_seed(0)
-    length = 16384 if torch.version.cuda else 2048  # as in a video. On AMD's cards torch may need the square of it.
+    length = 16384 if torch.version.cuda else 2048  # as in a video. On AMD's GPUs torch may need the square of it.
     q, k, v = (torch.randn(1, 12, length, 128, device="cuda", dtype=torch.float16) for _ in range(3))
     expected, found = (attention(q, k, v).float() for attention in sides.values())
     times: dict[str, list[float]] = {name: [] for name in sides}
@@ -187,7 +187,7 @@ def import_inductor() -> dict[str, Any]:
 
 
 def run_compiled() -> dict[str, Any]:
-    """Return whether a compiled model agrees with the plain one. Without a card it is only traced."""
+    """Return whether a compiled model agrees with the plain one. Without a GPU it is only traced."""
     import torch
 
     from triton_winfix.bench import masked_add

@@ -39,7 +39,7 @@ def never_goes(path: str) -> bool:
 
 
 def is_in_use(path: str) -> bool:
-    """Return whether a program keeps holding the file, as one does that has loaded it. A scanner lets go in time."""
+    """Return whether a program keeps holding the file, as one does that has loaded it. An antivirus lets go in time."""
     deadline = time.monotonic() + settings.retry_seconds()
     while sys.platform == "win32" and try_to_open(path, Right.WRITE)[0] == SHARING_VIOLATION:
         if time.monotonic() >= deadline:

@@ -80,7 +80,7 @@ def retry(
 
 def _still_held(path: str, waited: float) -> str:
     return (
-        f"{path} was still refused after {waited:.1f} s. The likely holders are a virus scanner, a sync or backup "
+        f"{path} was still refused after {waited:.1f} s. The likely holders are an antivirus, a sync or backup "
         "program such as OneDrive, the search indexer, or another Python that has the file open. Close that program "
         f"or exclude the folder from it. To wait longer, set {settings.RETRY_SECONDS} to a number of seconds."
     )

@@ -92,7 +92,7 @@ class Adviser(logging.Handler):
                 log.error("triton_winfix: %s", self._for_comfyui(finding))
 
     def _for_comfyui(self, finding: Finding) -> Finding:
-        from ..diagnosis.finding import Cure
+        from ..diagnosis.finding import Fix
 
-        by_double_click = Cure(self.double_click).after(finding.cure.advice)
-        return replace(finding, cure=by_double_click) if finding.cure.is_done_by_setup else finding
+        by_double_click = Fix(self.double_click).after(finding.how_to_fix.advice)
+        return replace(finding, how_to_fix=by_double_click) if finding.how_to_fix.is_done_by_setup else finding

@@ -1,7 +1,7 @@
 """Lists the patches. The code that they name lies beside this file.
 
 In all of it, "stock" is Triton or torch without us, a "helper" is a small C module that Triton builds to talk to the
-driver, the "card" is the GPU, and a "scanner" is any program that briefly holds a file open, as a virus scanner does.
+driver, and "an antivirus" stands for any program that briefly holds a file open.
 """
 
 from ..hooking import EXPLAIN, REPAIR, SPEED, Patch
@@ -12,7 +12,7 @@ _FILES = "triton.kernel_cache:wrap_files"
 _GROUPS = "triton.kernel_cache:wrap_groups"
 _COMPILES = "triton.compiling:wrap_compile"
 _HELPERS = "triton.helper:wrap_lookup"
-_TUNINGS = "autotuner:wrap_timing"
+_AUTOTUNING = "autotuner:wrap_timing"
 
 # `upstream=None` says that we know of no issue or commit for it.
 CATALOGUE = (
@@ -85,15 +85,15 @@ CATALOGUE = (
         "kept-tunings",
         SPEED,
         target="triton",
-        seams=[_TUNINGS],
-        upstream="triton-lang/triton#6261 added a cache of tunings, which is off by default",
+        seams=[_AUTOTUNING],
+        upstream="triton-lang/triton#6261 added an autotuning cache, which is off by default",
         portable=True,
     ),
     Patch(
         "quick-tuning",
         SPEED,
         target="triton",
-        seams=[_TUNINGS, _FILES],  # Triton's own autotune results get a record that says whether they were quick
+        seams=[_AUTOTUNING, _FILES],  # Triton's own autotune results get a record that says whether they were quick
         upstream=None,
         portable=True,
     ),
@@ -101,11 +101,13 @@ CATALOGUE = (
         "parallel-compile",
         SPEED,
         target="triton",
-        seams=["triton.compiling:prepare_for_workers", _GROUPS, _COMPILES, _TUNINGS],
+        seams=["triton.compiling:prepare_for_workers", _GROUPS, _COMPILES, _AUTOTUNING],
         upstream="triton-lang/triton#11847 proposes it, off by default",
         portable=True,
     ),
-    Patch("wait-notices", EXPLAIN, target="triton", seams=[_GROUPS, _COMPILES, _TUNINGS], upstream=None, portable=True),
+    Patch(
+        "wait-notices", EXPLAIN, target="triton", seams=[_GROUPS, _COMPILES, _AUTOTUNING], upstream=None, portable=True
+    ),
     Patch("folder-settings", REPAIR, target="triton", seams=["triton.locations:wrap_settings"], upstream=None),
     Patch(
         "illegal-access",

@@ -17,7 +17,7 @@ def at_import(changes: Changes) -> None:
 
 
 def catch(error: Exception) -> Exception:
-    """Return the error of a failed import, with the cause and the cure in its text if we know them."""
+    """Return the error of a failed import, with the cause and the fix in its text if we know them."""
     if isinstance(error, ModuleNotFoundError) and error.name == "triton":  # programs go on without it, and compare it
         return error
     from ..diagnosis import explaining
@@ -32,7 +32,7 @@ def at_exit(changes: Changes) -> None:
 
 
 def advise(error: BaseException) -> None:
-    """Print the cause of `error` and its cure, if we know them and the error does not hold them already."""
+    """Print the cause of `error` and its fix, if we know them and the error does not hold them already."""
     path = list(sys.path)
     try:
         # A file beside the script, such as csv.py, must not run in the place of a module that we import.

@@ -1,8 +1,8 @@
 """Wraps Triton's autotuner.
 
-It lists its candidates with `prune_configs`, and then asks `_bench` for the timing of each in turn. For a plain tuning,
-`patches.tuning` works out all the timings at the first of those calls. Triton's own code still picks the winner.
-Under a timer of the program's, we only compile the candidates ahead.
+It lists its configs with `prune_configs`, and then asks `_bench` for each one's timing. If autotuning is plain,
+`patches.autotuning` works out all the timings at the first of those calls. Triton's own code still picks the winner.
+Under a timer of the program's, we only compile the configs ahead.
 """
 
 from __future__ import annotations
@@ -20,18 +20,18 @@ from .triton import layout
 from .triton.triton_shapes import Autotuner, Config
 
 if TYPE_CHECKING:
-    from .tuning.request import TuningRequest
+    from .autotuning.request import AutotuneRequest
 
 
 class _Pending(NamedTuple):
-    """The candidates that an autotuner has yet to ask about, and their timings once we have them."""
+    """The configs that an autotuner has yet to ask about, and their timings once we have them."""
 
     launch: tuple[int, int]
-    candidates: deque[Config]
+    configs: deque[Config]
     timings: deque[Timing]
 
     def is_next(self, tuner: Autotuner, config: Config) -> bool:
-        return self.launch == _launch_of(tuner) and bool(self.candidates) and self.candidates[0] is config
+        return self.launch == _launch_of(tuner) and bool(self.configs) and self.configs[0] is config
 
 
 _pending: ThreadValue[_Pending] = ThreadValue()
@@ -43,43 +43,43 @@ def wrap_timing(changes: Changes) -> None:
 
 
 def _prune_configs(call: Call[list[Config]], tuner: Autotuner, /, kwargs: dict[str, object]) -> list[Config]:
-    """Return Triton's list of candidates, and note it for the calls of `_bench` that follow."""
-    candidates = call()
-    is_list = isinstance(candidates, list | tuple)
-    _pending.value = _Pending(_launch_of(tuner), deque(candidates), deque()) if is_list else None
-    return candidates
+    """Return Triton's list of configs, and note it for the calls of `_bench` that follow."""
+    configs = call()
+    is_list = isinstance(configs, list | tuple)
+    _pending.value = _Pending(_launch_of(tuner), deque(configs), deque()) if is_list else None
+    return configs
 
 
 def _bench(call: Call[Timing], tuner: Autotuner, /, *args: object, config: Config, **meta: object) -> Timing:
-    """Return the timing of one candidate, which in a plain tuning means that the first call times them all."""
+    """Return the timing of one config, which in plain autotuning means that the first call times them all."""
     pending = _pending.value
     if not (pending and pending.is_next(tuner, config)):
         return call()
     if not pending.timings:
-        from .tuning import plain
-        from .tuning.request import TuningRequest
-        from .tuning.tune import tune
+        from .autotuning import plain
+        from .autotuning.request import AutotuneRequest
+        from .autotuning.tune import tune
 
         _pending.value = None  # our own trials come through here too
-        request = TuningRequest(tuner, list(pending.candidates), args, meta)
+        request = AutotuneRequest(tuner, list(pending.configs), args, meta)
         if not plain.is_plain(request):
             is_eligible = plain.is_asked_in_turn() and plain.can_compile_ahead(request)
             return _compiling_ahead(call, request, pending) if is_eligible else call()
         pending.timings.extend(tune(request))
         _pending.value = pending
-    pending.candidates.popleft()
+    pending.configs.popleft()
     return pending.timings.popleft()
 
 
-def _compiling_ahead(call: Call[Timing], request: TuningRequest, pending: _Pending) -> Timing:
+def _compiling_ahead(call: Call[Timing], request: AutotuneRequest, pending: _Pending) -> Timing:
     """Let the program time one config. If that one has to be compiled, compile the later ones with it."""
-    from .tuning.plain import can_compile_ahead
+    from .autotuning.plain import can_compile_ahead
 
     # It is asked again at the compile, when the timer has set its state.
-    with request.compiling_ahead(request.candidates, only_if=can_compile_ahead) as role:
+    with request.compiling_ahead(request.configs, only_if=can_compile_ahead) as role:
         timing = call()
     if role.at_first_miss:  # it was in the cache, so the next config gets the same chance
-        pending.candidates.popleft()
+        pending.configs.popleft()
         _pending.value = pending
     return timing
 
@@ -90,7 +90,7 @@ def _launch_of(tuner: Autotuner) -> tuple[int, int]:
 
 
 def wrap_disk_cache(changes: Changes) -> None:
-    if layout.has_own_cache_of_tunings():
+    if layout.has_own_autotune_cache():
         open_patiently_in(changes, layout.autotuner_module())
         Seam(layout.autotuner_class(), Autotuner.check_disk_cache).wrap(changes, _check_disk_cache)
 
@@ -98,7 +98,7 @@ def wrap_disk_cache(changes: Changes) -> None:
 def _check_disk_cache(
     call: Call[object], tuner: Autotuner, /, tuning_key: object, configs: object, bench_fn: Callable[[], None]
 ) -> object:
-    """Have Triton look in its own cache of tunings, and once more if a clean-up takes the file as it reads."""
+    """Have Triton look in its own autotuning cache, and once more if a clean-up takes the file as it reads."""
     try:
         return call()
     except FileNotFoundError as error:

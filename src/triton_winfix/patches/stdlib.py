@@ -52,7 +52,7 @@ class Warnings(Protocol):
 
 
 def open_patiently_in(changes: Changes, module: object) -> None:
-    """Have `open` wait for a scanner, and take long paths, when `module` calls it."""
+    """Have `open` wait for an antivirus, and take long paths, when `module` calls it."""
     Seam(builtins, Builtins.open).wrap_for(changes, module, open_patiently)
 
 

@@ -69,9 +69,7 @@ def make(parts: Sequence[str], expected: dict[str, int], *, is_kept: bool = Fals
     folder, made = installed.backup_folder(), Contents(folders_of(parts), parts, expected, is_kept)
     try:
         if folder.exists():
-            raise PermissionError(
-                f"Another program, such as a virus scanner, holds a file in {folder}. Try again later."
-            )
+            raise PermissionError(f"Another program, such as an antivirus, holds a file in {folder}. Try again later.")
         folder.mkdir()
         (folder / installed.NO_BACKUP).write_text(json.dumps({"version": 2, **made._asdict()}))
         for name in made.names:

@@ -11,7 +11,7 @@ from typing import NamedTuple
 
 from packaging.utils import canonicalize_name
 
-from ..diagnosis import cures, damage, installed
+from ..diagnosis import damage, fixes, installed
 from ..diagnosis.checks.pc import TRIALS, Outcome, Pc
 from ..diagnosis.finding import Finding
 from ..diagnosis.tried import TRITON
@@ -112,7 +112,7 @@ def _worse_than(expected: dict[str, int], parts: Sequence[str], pc: Pc) -> list[
     with installing.waiting("Trying the change. This can take a few minutes."):
         if backup.TORCH in parts and not pc.probe("operation").facts.get("run"):
             failures = [each.finding("torch does not work.") for each in pc.probe("operation").failures.values()]
-            return failures or [Finding("torch cannot use the GPU.", cures.NEW_DRIVER)]
+            return failures or [Finding("torch cannot use the GPU.", fixes.NEW_DRIVER)]
         return [pc.findings(TRIALS[name])[0] for name, least in expected.items() if pc.outcome(name) < least]
 
 
@@ -142,8 +142,8 @@ def _back_up(parts: Sequence[str], expected: dict[str, int], *, is_kept: bool) -
         if backup.is_site_writable():  # so another program holds a file, and the error says that
             raise CannotChange(f"Nothing was installed. {error}") from None
         cause = f"You cannot write to {backup.site()} ({error.strerror}). Nothing was installed."
-        cure = cures.fitting_triton().after("Install Triton for yourself alone.")
-        raise CannotChange(str(Finding(cause, cure)) if backup.TRITON in parts else cause) from None
+        fix = fixes.fitting_triton().after("Install Triton for yourself alone.")
+        raise CannotChange(str(Finding(cause, fix)) if backup.TRITON in parts else cause) from None
 
 
 def _keep() -> None:

@@ -12,9 +12,9 @@ from typing import NamedTuple
 
 from .. import enabling, settings
 from ..cache import places
-from ..diagnosis import compatibility, cures, installed, installer, sage
+from ..diagnosis import compatibility, fixes, installed, installer, sage
 from ..diagnosis.checks.pc import Pc
-from ..diagnosis.finding import Cure, Finding
+from ..diagnosis.finding import Finding, Fix
 from ..diagnosis.tried import SAGE
 from ..enabling import CannotChange, cache_folder
 from . import alias, backup, change, installing, sage_choice, sage_file, torch_choice, triton_choice, uv_project
@@ -140,16 +140,16 @@ def _add_pip(plan: Plan) -> None:
         return
     (command,) = installer.get_ready()
     if not installed.spec("ensurepip"):
-        raise CannotChange(str(Finding("This Python has no pip.", Cure("Install it first.", (command,)))))
+        raise CannotChange(str(Finding("This Python has no pip.", Fix("Install it first.", (command,)))))
     plan.steps.insert(0, Action("Install pip, which comes with Python", partial(installing.run, command)))
 
 
 def _note_on_torch() -> Finding | None:
     if not installed.torch():
         cause = "torch is not installed, and setup never installs it. Install it, and then run setup again."
-        return Finding(cause, cures.torch_for_card())
+        return Finding(cause, fixes.torch_for_gpu())
     found = Pc().problem("packages.torch", "gpu.architectures")  # with no wait for a probe
-    return Finding(f"{found.cause} Plain setup never changes torch.", found.cure, id=found.id) if found else None
+    return Finding(f"{found.cause} Plain setup never changes torch.", found.how_to_fix, id=found.id) if found else None
 
 
 def _refuse_a_throw_away_environment() -> None:

@@ -8,9 +8,9 @@ from functools import partial
 from pathlib import Path
 
 from .. import settings
-from ..diagnosis import compatibility, cures, driver, installed, installer, sage
+from ..diagnosis import compatibility, driver, fixes, installed, installer, sage
 from ..diagnosis.checks.pc import Outcome, Pc
-from ..diagnosis.finding import Cure, Finding
+from ..diagnosis.finding import Finding, Fix
 from ..diagnosis.installed import Torch
 from ..diagnosis.tried import SAGE, TRITON
 from ..enabling import CannotChange
@@ -20,7 +20,7 @@ from . import backup, change, installing, sage_file
 from .change import Install
 
 _VERSION_1 = (
-    f"SageAttention {sage.ON_PYPI}, from PyPI, is slower than version 2, and on some cards slower than torch.",
+    f"SageAttention {sage.ON_PYPI}, from PyPI, is slower than version 2, and on some GPUs slower than torch.",
     'It lacks every mode of KJNodes but "auto".',
 )
 _BY_HAND = "You can download it yourself, and give it to `setup --sage FILE`. In ComfyUI, put it in our node's folder."
@@ -28,13 +28,13 @@ _BY_HAND = "You can download it yourself, and give it to `setup --sage FILE`. In
 
 def obstacle() -> Finding | None:
     """Return why setup can install no SageAttention here, or None if it can."""
-    torch, gpu, origin = installed.torch(), driver.ask().card, getattr(installed.spec(sage.NAME), "origin", None)
+    torch, gpu, origin = installed.torch(), driver.ask().gpu, getattr(installed.spec(sage.NAME), "origin", None)
     if not settings.WINDOWS:
         reason = "setup installs it only on Windows."
     elif gpu and sage.too_old(gpu):
-        reason = f"The {gpu} cannot run any version of it. It needs an RTX 20 or GTX 16 card, or a newer one."
+        reason = f"The {gpu} cannot run any version of it. It needs an RTX 20 or GTX 16 GPU, or a newer one."
     elif gpu and compatibility.is_before_ampere(gpu.capability) and not compatibility.has_triton_for_turing():
-        reason = f"On the {gpu} it needs an older Triton. {cures.triton_for_turing().advice}"
+        reason = f"On the {gpu} it needs an older Triton. {fixes.triton_for_turing().advice}"
     elif not (torch and (torch.cuda or torch.hip)):
         reason = "It needs a torch that is built for CUDA."
     elif origin and Path(origin).parent != backup.site() / sage.NAME:
@@ -72,8 +72,8 @@ def choose(pc: Pc, torch: Torch, asks: Callable[[str], bool], *, blames_triton: 
     if has_a_fitting_version_2 and (blames_triton or trial is not Outcome.FAILED):
         return None
     has_a_use_for_version_1 = not (trial.is_good or has_a_fitting_version_2)
-    wheel, gpu = sage.wheel_for(torch), driver.ask().card
-    if wheel and not (gpu and gpu.capability not in sage.CARDS_OF_THE_WHEELS):
+    wheel, gpu = sage.wheel_for(torch), driver.ask().gpu
+    if wheel and not (gpu and gpu.capability not in sage.GPUS_OF_THE_WHEELS):
         run = partial(_download, wheel, asks if has_a_use_for_version_1 else None)
         return _install(wheel.version, "its maker for Windows", run, wheel.address, *filter(None, [reason]))
     what = f"the {gpu}" if wheel else f"torch {torch.version}"
@@ -81,7 +81,7 @@ def choose(pc: Pc, torch: Torch, asks: Callable[[str], bool], *, blames_triton: 
     elsewhere = f"If {sage.RELEASES} has one now, download it, and give the file to `setup --sage`."
     if has_a_use_for_version_1 and present != sage.ON_PYPI:
         return _install(sage.ON_PYPI, "PyPI", _install_version_1, why, elsewhere, *_VERSION_1)
-    return Finding(why, Cure(elsewhere))
+    return Finding(why, Fix(elsewhere))
 
 
 def _is_own_build() -> bool:

@@ -6,9 +6,9 @@ import shutil
 import tempfile
 from functools import partial
 
-from ..diagnosis import compatibility, cuda_torch, cures, installed, installer
+from ..diagnosis import compatibility, cuda_torch, fixes, installed, installer
 from ..diagnosis.checks.pc import TRIALS, Pc
-from ..diagnosis.finding import Cure, Finding
+from ..diagnosis.finding import Finding, Fix
 from ..diagnosis.installed import Torch
 from . import backup, change, installing
 from .change import Install
@@ -27,7 +27,7 @@ def choose(pc: Pc) -> Install | Finding | None:
     version = installed.parse(installed.version("torch") or "0").public
     versions = _versions_to_have(version)
     for build in cuda_torch.builds():
-        index = str(cures.index_of(Torch(f"{version}+{build}")))
+        index = str(fixes.index_of(Torch(f"{version}+{build}")))
         wanted = {name: f"{each}+{build}" for name, each in versions.items()}
         if all(installing.prints(installer.ask_for(name, each, index), each) for name, each in wanted.items()):
             return _install(wanted, index)
@@ -67,8 +67,8 @@ def _install(wanted: dict[str, str], index: str) -> Install:
 def _no_build(version: str, pc: Pc) -> Finding:
     cause = f"setup does not change torch. It found no CUDA build of torch {version} for the {pc.gpu} and this driver."
     if cuda_torch.is_on_offer():  # so no table of ours says that it has none
-        return Finding(cause, Cure("Can you reach download.pytorch.org? If you can, choose a build on pytorch.org."))
+        return Finding(cause, Fix("Can you reach download.pytorch.org? If you can, choose a build on pytorch.org."))
     serving = [each for each in compatibility.torches_after((0, 0)) if cuda_torch.builds(each)]
     later = [each for each in serving if installed.parse(each.version) > installed.parse(version)]
     closest = next(iter(later or serving[::-1]), None)
-    return Finding(f"{cause} torch {closest.version} has one." if closest else cause, cures.torch_for_card())
+    return Finding(f"{cause} torch {closest.version} has one." if closest else cause, fixes.torch_for_gpu())

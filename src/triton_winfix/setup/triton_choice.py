@@ -6,7 +6,7 @@ from dataclasses import replace
 from functools import partial
 from pathlib import Path
 
-from ..diagnosis import compatibility, cures, damage, driver, installed, installer
+from ..diagnosis import compatibility, damage, driver, fixes, installed, installer
 from ..diagnosis.checks import triton_install
 from ..diagnosis.checks.pc import Outcome, Pc
 from ..diagnosis.compatibility import LAST_TRITON_FOR_TURING
@@ -43,8 +43,8 @@ def choose(pc: Pc, *, for_sage: bool) -> Install | Finding | None:
 
 
 def release_to_have(*, for_sage: bool) -> Release | None:
-    """Return the Triton that torch states, or the older one that the card needs. None stands for the newest."""
-    stated, gpu, present = compatibility.triton_for_torch(), driver.ask().card, installed.triton_release()
+    """Return the Triton that torch states, or the older one that the GPU needs. None stands for the newest."""
+    stated, gpu, present = compatibility.triton_for_torch(), driver.ask().gpu, installed.triton_release()
     needed = LAST_TRITON_FOR_TURING if for_sage else present
     if gpu and needed and compatibility.holds_triton_back(gpu.capability, needed):
         return min(stated or LAST_TRITON_FOR_TURING, LAST_TRITON_FOR_TURING)
@@ -56,7 +56,7 @@ def _reason_to_replace(pc: Pc, wanted: Release | None) -> Finding | None:
     if _is_own_build():
         has_failed = pc.outcome(TRITON) is Outcome.FAILED
         return (
-            Finding("It came from no index, and its kernel trial fails.", cures.fitting_triton())
+            Finding("It came from no index, and its kernel trial fails.", fixes.fitting_triton())
             if has_failed
             else None
         )
@@ -64,7 +64,7 @@ def _reason_to_replace(pc: Pc, wanted: Release | None) -> Finding | None:
     if found or not (present and installed.torch()) or (wanted and compatibility.is_pair(wanted, present)):
         return found
     if wanted and wanted != compatibility.triton_for_torch():
-        return Finding(f"SageAttention needs that Triton on the {driver.ask().card}.", cures.triton_for_turing())
+        return Finding(f"SageAttention needs that Triton on the {driver.ask().gpu}.", fixes.triton_for_turing())
     return pc.problem("packages.pair")
 
 
@@ -92,47 +92,49 @@ def _reason_to_keep(pc: Pc, problem: Finding) -> Finding | None:
         reason = "it does not know where it came from"
     else:
         return None
-    return Finding(f"{problem.cause} setup leaves Triton as it is, because {reason}.", problem.cure, problem.evidence)
+    return Finding(
+        f"{problem.cause} setup leaves Triton as it is, because {reason}.", problem.how_to_fix, problem.evidence
+    )
 
 
 def _reason_for_no_wheel(problem: Finding, wanted: Release | None) -> Finding | None:
-    """Return why setup has no Triton to install, with the cure for the user to run. Return None if it has one."""
-    torch, gpu, cause, cure = installed.torch(), driver.ask().card, problem.cause, problem.cure
+    """Return why setup has no Triton to install, with the fix for the user to run. Return None if it has one."""
+    torch, gpu, cause, fix = installed.torch(), driver.ask().gpu, problem.cause, problem.how_to_fix
     if not compatibility.has_triton_wheels():
-        return Finding(cause, cures.fitting_triton())
+        return Finding(cause, fixes.fitting_triton())
     if not torch:
         advice = "If you will not use torch, take the newest."
-        return Finding(f"{cause} The right one depends on torch.", cure.after(advice))
+        return Finding(f"{cause} The right one depends on torch.", fix.after(advice))
     if torch.brings_its_triton:
-        return Finding(f"{cause} This torch needs Intel's Triton, which setup does not install.", cure)
+        return Finding(f"{cause} This torch needs Intel's Triton, which setup does not install.", fix)
     if wanted and wanted < compatibility.oldest_windows_triton():
-        return Finding("No Triton for Windows fits this torch.", cures.fitting_triton())
+        return Finding("No Triton for Windows fits this torch.", fixes.fitting_triton())
     if (
         wanted
         and gpu
         and gpu.capability >= compatibility.BLACKWELL
         and wanted < compatibility.FIRST_TRITON_FOR_BLACKWELL
     ):
-        return Finding(f"No Triton fits both this torch and the {gpu}.", cures.triton_for_blackwell())
+        return Finding(f"No Triton fits both this torch and the {gpu}.", fixes.triton_for_blackwell())
     return None
 
 
 def _install(wanted: Release | None, reason: Finding, *, starts_afresh: bool, for_sage: bool) -> Install:
-    exact = wanted if cures.has_a_known_wheel(wanted) else None
+    exact = wanted if fixes.has_a_known_wheel(wanted) else None
     if exact:
-        what = f"triton-windows=={cures.dotted(exact)}.*"
+        what = f"triton-windows=={fixes.dotted(exact)}.*"
     elif wanted:
-        what = f"triton-windows {cures.dotted(wanted)}, or the newest before it that the index has"
+        what = f"triton-windows {fixes.dotted(wanted)}, or the newest before it that the index has"
     else:
         what = "the newest triton-windows that the index has"
-    versions = [f"{cures.dotted(wanted or (999, 0))}.{patch}" for patch in range(10)]
+    versions = [f"{fixes.dotted(wanted or (999, 0))}.{patch}" for patch in range(10)]
     lines = _lines(what, reason, may_stay=not (exact or starts_afresh))
     for name in ("triton-windows", "triton"):
         lines += change.unmet_after(name, versions)
     is_held_back = wanted != compatibility.triton_for_torch()
     if is_held_back:
         lines.append("torch is not made for this older Triton, so you will probably lose torch.compile.")
-    run = partial(_run, cures.triton_commands(wanted), exact, starts_afresh=starts_afresh)
+    run = partial(_run, fixes.triton_commands(wanted), exact, starts_afresh=starts_afresh)
     gains, loses = [SAGE] * (is_held_back and for_sage), [COMPILE] * is_held_back
     return Install(lines, _PARTS, run, gains + [TRITON] * _is_own_build(), loses, keeps_a_copy=_is_own_build())
 

@@ -2,15 +2,15 @@
 
 from __future__ import annotations
 
-from ..diagnosis import cures, installed
-from ..diagnosis.finding import Cure, Finding
+from ..diagnosis import fixes, installed
+from ..diagnosis.finding import Finding, Fix
 from ..diagnosis.installed import Release
 
 _ON_WINDOWS = "sys_platform == 'win32'"
 
 
 def note(triton: Release | None) -> Finding | None:
-    """Return the lines that give a uv project this Triton and a torch for the card, and change only Windows.
+    """Return the lines that give a uv project this Triton and a torch for the GPU, and change only Windows.
 
     Return None if this is no uv project, or it needs no such lines.
     """
@@ -23,13 +23,13 @@ def note(triton: Release | None) -> Finding | None:
         "[project]",
         "dependencies = [",
         *(f'    "{name}=={version}",' for name, version in torches.items()),
-        f'    "triton-windows=={cures.dotted(triton)}.*; {_ON_WINDOWS}",',
+        f'    "triton-windows=={fixes.dotted(triton)}.*; {_ON_WINDOWS}",',
         "]",
         "[tool.uv]",
         f'override-dependencies = ["{_triton_on_linux(triton)}"]',
     ]
     advice = "Also add triton-winfix, with `uv add` and its folder."
-    index = cures.index_for_card(torch)
+    index = fixes.index_for_gpu(torch)
     if index:
         lines += [
             "[tool.uv.sources]",
@@ -40,9 +40,9 @@ def note(triton: Release | None) -> Finding | None:
             "explicit = true",
         ]
     elif torch.is_for_cpu:
-        advice += " On Windows, PyPI's torch cannot use a card. For that, name PyTorch's index in [tool.uv.sources]."
+        advice += " On Windows, PyPI's torch cannot use a GPU. For that, name PyTorch's index in [tool.uv.sources]."
     cause = f"This is a uv project, so `uv sync` undoes what setup installs. Merge these lines into {pyproject}:"
-    return Finding(cause, Cure(advice), tuple(lines))
+    return Finding(cause, Fix(advice), tuple(lines))
 
 
 def _triton_on_linux(release: Release) -> str:
@@ -53,4 +53,4 @@ def _triton_on_linux(release: Release) -> str:
     stated = [each for each in installed.requirements("torch") if each.name == "triton" and each.marker]
     if len(stated) == 1:
         return str(stated[0]).replace('"', "'")
-    return f"triton=={cures.dotted(release)}.*; sys_platform == 'linux'"
+    return f"triton=={fixes.dotted(release)}.*; sys_platform == 'linux'"

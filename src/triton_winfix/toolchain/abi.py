@@ -32,7 +32,7 @@ def misfit(library: bytes, source: bytes) -> str | None:
         return None
     try:
         if pe.Image(library).machine != _MACHINE:
-            return "it is built for another processor"
+            return "it is built for another CPU"
         imports = python_imports(library)
     except ValueError as error:
         return f"it is damaged: {error}"

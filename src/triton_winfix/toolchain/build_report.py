@@ -21,7 +21,7 @@ def announce(job: Job, winner: Attempt, losers: list[Attempt]) -> None:
     elif msvc_tools.half_environment():
         warn_once(f"{msvc_tools.half_environment()}, so it is ignored. Using {winner.compiler}.")
     if not winner.python_include and job.header_problem:
-        warn_once(f"{job.header_problem}, and the helper was built all the same. If it misbehaves: {headers.cure()}")
+        warn_once(f"{job.header_problem}, and the helper was built all the same. If it misbehaves: {headers.fix()}")
     if winner.python_include and job.unknown_options:
         warn_once(
             f"The helper was built without Triton's option {', '.join(job.unknown_options)}, which we do not know. "

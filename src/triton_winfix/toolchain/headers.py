@@ -89,7 +89,7 @@ def declared_in_ours() -> set[str]:
         return set(re.findall(r"^WINFIX_API .*?(\w+)(?:\(|;)", header.read(), re.MULTILINE))
 
 
-def cure() -> str:
+def fix() -> str:
     """Return the advice on how to give this Python its headers."""
     if not settings.WINDOWS:
         return f"Install the headers of Python {VERSION}, for example: sudo apt install python{VERSION}-dev"

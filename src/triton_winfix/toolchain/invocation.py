@@ -75,7 +75,7 @@ class _WorkFolder:
     def write(self, name: str, data: bytes) -> str:
         path = os.path.join(self.folder, name)
         files.write_atomic(path, data)
-        self._held.enter_context(files.open_file(path, "rb"))  # so that no scanner takes it for itself
+        self._held.enter_context(files.open_file(path, "rb"))  # so that no antivirus takes it for itself
         return name
 
 

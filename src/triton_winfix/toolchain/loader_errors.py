@@ -1,4 +1,4 @@
-"""Lists the errors with which Windows refuses to load a DLL or to start a program, with the cause and cure of each.
+"""Lists the errors with which Windows refuses to load a DLL or to start a program, with the cause and fix of each.
 
 They are from Microsoft's list of system error codes. Those for a DLL that is missing, damaged or built for something
 else (5, 126, 127, 182, 193, 998, 1114) are not here: `diagnosis.dlls` finds their cause by reading the files.
@@ -57,8 +57,8 @@ LOADER_ERRORS = (
     LoaderError(
         (225, 226),
         ("contains a virus or potentially unwanted software",),
-        "a virus scanner has blocked or removed it",
-        "Look at the scanner's history. If you trust where the file came from, restore it and allow it there.",
+        "an antivirus has blocked or removed it",
+        "Look at the antivirus's history. If you trust where the file came from, restore it and allow it there.",
     ),
     LoaderError(
         (1455,),
@@ -85,7 +85,7 @@ LOADER_ERRORS = (
     LoaderError(
         (216,),
         ("is not compatible with the version of Windows",),
-        "it is built for another kind of processor, or is damaged",
+        "it is built for another kind of CPU, or is damaged",
         "Install the build for this computer. If CC, CXX or TRITON_PTXAS_PATH names the file, remove that setting.",
     ),
     LoaderError(

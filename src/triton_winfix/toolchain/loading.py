@@ -21,7 +21,7 @@ _SEM_FAILCRITICALERRORS = 1
 def load_failure(path: str) -> OSError | None:
     """Return the error with which the library at `path` fails to load, or None. This runs its start-up code."""
     try:
-        with files.open_file(path):  # keeps a scanner from holding it meanwhile
+        with files.open_file(path):  # keeps an antivirus from holding it meanwhile
             _load_and_free(extended(os.path.abspath(path)))
     except OSError as error:
         return error

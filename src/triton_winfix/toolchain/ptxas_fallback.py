@@ -79,7 +79,7 @@ def _assemble(command: list[str], folder: str) -> running.ProcessResult:
 def _retargeted(command: list[str], program: str, ptx_version: int | None) -> list[str]:
     """Return `command` for the ptxas `program`, with a copy of the PTX that declares `ptx_version`.
 
-    The original declares the first ptxas's version, which may be too old for this card.
+    The original declares the first ptxas's version, which may be too old for this GPU.
     """
     words = [program]
     for word in command[1:]:

@@ -1,4 +1,4 @@
-"""Kernels that fail on some cards, or with some versions of Triton."""
+"""Kernels that fail on some GPUs, or with some versions of Triton."""
 
 import rig
 import triton

@@ -7,7 +7,7 @@ import time
 
 from ... import counters, enabling, settings
 from ...shell import command, our_command
-from ..finding import Cure, Finding, Offer, ok, warning
+from ..finding import Finding, Fix, Offer, ok, warning
 from .catalogue import CHECKS, check
 from .pc import Pc
 
@@ -26,14 +26,14 @@ def activation(pc: Pc) -> Finding:
     if settings.switched_off():
         return warning(f"{settings.SWITCH} turns triton_winfix off, so it repairs nothing.")
     if not settings.WINDOWS and not settings.portable():
-        cure = Cure.by(command("export", f"{settings.PORTABLE}=1"))
-        off = warning("Off Windows triton_winfix repairs nothing unless asked.", cure)
+        fix = Fix.by(command("export", f"{settings.PORTABLE}=1"))
+        off = warning("Off Windows triton_winfix repairs nothing unless asked.", fix)
     elif settings.switched_on() or enabling.works():
         return ok("triton_winfix is enabled for every program of this Python.")
     else:
         offer = Offer(f"Enable triton_winfix for every program of {sys.prefix}", enabling.enable)
-        cure = Cure(commands=(our_command("enable"),), offer=offer)
-        off = warning("triton_winfix is not enabled, so it serves only the programs that import it.", cure)
+        fix = Fix(commands=(our_command("enable"),), offer=offer)
+        off = warning("triton_winfix is not enabled, so it serves only the programs that import it.", fix)
     ids = [id for id, each in CHECKS.items() if id.startswith(("toolchain.", "cache.")) and not each.needs_an_error]
     return off if any(each.is_repaired for id in ids for each in pc.findings(id)) else ok(off.cause)
 

@@ -10,7 +10,7 @@ from ...shell import command
 from ...toolchain import bundled, msvc_tools
 from .. import installed
 from ..builds import GET_ROCM
-from ..finding import Cure, Finding, ok, skipped
+from ..finding import Finding, Fix, ok, skipped
 from .catalogue import check
 from .pc import Pc
 
@@ -46,8 +46,8 @@ def runtime(pc: Pc) -> Finding | None:
         if os.path.basename(path).lower() == "amdhip64.dll" or (wheel and path.startswith(wheel)):
             return ok(f"HIP runtime: {path}")
     if found:
-        cure = Cure.by(command("setx", "TRITON_LIBHIP_PATH", os.path.normpath(found[0])))
-        return Finding("Triton overlooks the HIP runtime, whose name has a version.", cure, tuple(found))
+        fix = Fix.by(command("setx", "TRITON_LIBHIP_PATH", os.path.normpath(found[0])))
+        return Finding("Triton overlooks the HIP runtime, whose name has a version.", fix, tuple(found))
     return Finding("The HIP runtime, amdhip64.dll, is not found.", GET_ROCM)
 
 

@@ -7,10 +7,10 @@ import re
 
 from ... import settings
 from ...shell import python_command
-from .. import compatibility, cures, dlls, driver, installed, other_wheels, sage
+from .. import compatibility, dlls, driver, fixes, installed, other_wheels, sage
 from ..dlls import packages
 from ..error import Error
-from ..finding import Cure, Finding, ok, warning
+from ..finding import Finding, Fix, ok, warning
 from . import libraries
 from .catalogue import check
 from .pc import Pc
@@ -44,9 +44,9 @@ def _add_checks_of(package: str) -> None:
                 return warning(f"{title} {version} is built for {each}, but this is torch {pc.torch.version}.", wheel())
         return ok(f"{title} {version} is installed.")
 
-    def wheel() -> Cure:
+    def wheel() -> Fix:
         advice = f"Install a wheel of {title} for your torch and its CUDA, or choose another attention."
-        return other_wheels.cure(package) or Cure(advice, cures.companion(package))
+        return other_wheels.fix(package) or Fix(advice, fixes.companion(package))
 
 
 for _package in TITLES:
@@ -66,7 +66,7 @@ def namesake(pc: Pc, error: Error) -> Finding | None:
     if not installed.version("nunchaku") or any(each.name == "torch" for each in installed.requirements("nunchaku")):
         return None
     cause = "The package nunchaku in this Python is PyPI's unrelated project, and not the one for diffusion models."
-    return Finding(cause, other_wheels.cure("nunchaku") or Cure())
+    return Finding(cause, other_wheels.fix("nunchaku") or Fix())
 
 
 @check("sageattention.mode")
@@ -74,7 +74,7 @@ def safe_mode(pc: Pc, error: Error) -> Finding:
     """Return the way round an overflow, which depends on the version."""
     if not sage.has_version_2():
         return Finding("", sage.WITHOUT)
-    return Finding("", Cure(f"First {sage.SAFE_MODE}. If that does not help, run without SageAttention."))
+    return Finding("", Fix(f"First {sage.SAFE_MODE}. If that does not help, run without SageAttention."))
 
 
 @check("gpu.attention", maker="cuda")
@@ -84,8 +84,8 @@ def old_gpu(pc: Pc, error: Error) -> Finding | None:
         return sage.too_old(pc.gpu)
     flash_attn = error.passes_through("flash_attn/") and installed.version("flash_attn")
     if pc.gpu and flash_attn and installed.release(flash_attn) >= (2, 0) and pc.gpu.capability < compatibility.AMPERE:
-        cause = f"flash-attn needs a card of sm_{compatibility.AMPERE} or newer, and this is the {pc.gpu}."
-        return Finding(cause, Cure("Choose another attention in the program, such as sdpa."))
+        cause = f"flash-attn needs a GPU of sm_{compatibility.AMPERE} or newer, and this is the {pc.gpu}."
+        return Finding(cause, Fix("Choose another attention in the program, such as sdpa."))
     return None
 
 
@@ -105,9 +105,9 @@ def sage_on_amd(pc: Pc, error: Error) -> Finding | None:
         f"Or give num_stages the value 2 in the files {kernels}. Or run without SageAttention."
     )
     cause = (
-        f"Triton {cures.dotted(pc.triton)} cannot compile SageAttention's kernel for this AMD GPU with over 2 stages."
+        f"Triton {fixes.dotted(pc.triton)} cannot compile SageAttention's kernel for this AMD GPU with over 2 stages."
     )
-    return Finding(cause, Cure(advice))
+    return Finding(cause, Fix(advice))
 
 
 @check("sageattention.version")
@@ -130,11 +130,11 @@ def sage_architecture(pc: Pc, error: Error) -> Finding | None:
     named = re.search(r"architecture: sm_?(\d+)", error.message)
     if not named:
         return None
-    gpu = driver.Card("card", int(named[1]))
+    gpu = driver.Gpu("GPU", int(named[1]))
     cause = f"This release of SageAttention has no kernel for the {gpu}."
-    if gpu.capability not in sage.CARDS_OF_THE_WHEELS:
+    if gpu.capability not in sage.GPUS_OF_THE_WHEELS:
         advice = f"We know of no wheel that has one. See {sage.RELEASES}, or run without SageAttention."
-        return sage.too_old(gpu) or Finding(cause, Cure(advice))
+        return sage.too_old(gpu) or Finding(cause, Fix(advice))
     wheel = sage.wheel_for(pc.torch) if pc.torch else None
     is_the_newest = wheel and wheel.version == installed.version(sage.NAME)
     return Finding(cause, sage.WITHOUT if is_the_newest else _install(pc, needs_version_2=True))
@@ -147,8 +147,8 @@ def sage_kernel(pc: Pc, error: Error) -> Finding | None:
     if not (named and installed.spec(sage.NAME)):
         return None
     if pc.gpu and pc.gpu.capability < int(named[1]):
-        cause = f"This mode of SageAttention needs a card of sm_{named[1]}, and this is the {pc.gpu}."
-        return sage.too_old(pc.gpu) or Finding(cause, Cure(f"Choose another mode. {_AUTO}"))
+        cause = f"This mode of SageAttention needs a GPU of sm_{named[1]}, and this is the {pc.gpu}."
+        return sage.too_old(pc.gpu) or Finding(cause, Fix(f"Choose another mode. {_AUTO}"))
     return pc.problem("packages.sageattention") or _failed_import(pc, f"_qattn_sm{named[1]}")
 
 
@@ -160,24 +160,24 @@ def _failed_import(pc: Pc, module: str) -> Finding:
     fault = dlls.first_fault(path, packages.added_folders(path)) if path else None
     if fault:
         found = libraries.finding(pc, fault)
-        cure = found.cure if found.cure.lines() else sage.WITHOUT
-        return Finding(f"SageAttention cannot load its extension {module}. {found.cause}", cure, found.evidence)
+        fix = found.how_to_fix if found.how_to_fix.lines() else sage.WITHOUT
+        return Finding(f"SageAttention cannot load its extension {module}. {found.cause}", fix, found.evidence)
     cause = f"SageAttention has failed to import its extension {module}, and hides why. The cause is unknown."
-    return Finding(cause, Cure("This shows the error.", (python_command("-c", f"import torch, {sage.NAME}.{module}"),)))
+    return Finding(cause, Fix("This shows the error.", (python_command("-c", f"import torch, {sage.NAME}.{module}"),)))
 
 
-def _install(pc: Pc, *, needs_version_2: bool = False) -> Cure:
-    """Return the cure that installs SageAttention, or says why our setup cannot do that here."""
+def _install(pc: Pc, *, needs_version_2: bool = False) -> Fix:
+    """Return the fix that installs SageAttention, or says why our setup cannot do that here."""
     torch, gpu = pc.torch, pc.gpu
     if gpu and (too_old := sage.too_old(gpu)):
-        return too_old.cure.after(too_old.cause)
+        return too_old.how_to_fix.after(too_old.cause)
     if not settings.WINDOWS:
-        return Cure("Install SageAttention as its README says, or choose another attention.")
+        return Fix("Install SageAttention as its README says, or choose another attention.")
     if gpu and compatibility.is_before_ampere(gpu.capability) and not compatibility.has_triton_for_turing():
-        return sage.WITHOUT.after(f"On the {gpu} it needs an older Triton. {cures.triton_for_turing().advice}")
+        return sage.WITHOUT.after(f"On the {gpu} it needs an older Triton. {fixes.triton_for_turing().advice}")
     if not (torch and (torch.cuda or torch.hip)):
-        return Cure("SageAttention needs a torch that is built for CUDA. Our setup can install it once you have one.")
-    has_a_wheel = sage.wheel_for(torch) and (not gpu or gpu.capability in sage.CARDS_OF_THE_WHEELS)
+        return Fix("SageAttention needs a torch that is built for CUDA. Our setup can install it once you have one.")
+    has_a_wheel = sage.wheel_for(torch) and (not gpu or gpu.capability in sage.GPUS_OF_THE_WHEELS)
     if needs_version_2 and not has_a_wheel:
-        return Cure(f"We know of no wheel of version 2 for this torch and card. See {sage.RELEASES}. {_AUTO}")
+        return Fix(f"We know of no wheel of version 2 for this torch and GPU. See {sage.RELEASES}. {_AUTO}")
     return sage.by_setup()

@@ -17,7 +17,7 @@ from ...fs import files, paths
 from ...logs import attempting
 from ...shell import command, our_command
 from .. import windows_settings
-from ..finding import Cure, Finding, Offer, ok, warning
+from ..finding import Finding, Fix, Offer, ok, warning
 from .catalogue import check
 from .pc import Pc
 
@@ -86,8 +86,8 @@ def space(pc: Pc) -> Finding | None:
     existing = _nearest_that_exists(_root())
     if not os.path.isdir(existing) or (free := shutil.disk_usage(existing).free) >= _LOW_SPACE:
         return None
-    cure = replace(Cure.by_doctor("", "--fix"), offer=Offer("Remove cache entries not used for 7 days", _prune))
-    return warning(f"Only {free / 1e6:.0f} MB is free for the cache.", cure, _root())
+    fix = replace(Fix.by_doctor("", "--fix"), offer=Offer("Remove cache entries not used for 7 days", _prune))
+    return warning(f"Only {free / 1e6:.0f} MB is free for the cache.", fix, _root())
 
 
 @check("cache.path-length", is_quick=False)
@@ -117,9 +117,9 @@ def damage(pc: Pc) -> Finding:
         return ok(
             f"No damage in {'the first' if len(entries) == _MOST_ENTRIES else 'the'} {len(entries)} cache entries."
         )
-    cure = replace(Cure.by_doctor("", "--fix"), offer=Offer("Remove the damaged cache entries", _remove_damage))
+    fix = replace(Fix.by_doctor("", "--fix"), offer=Offer("Remove the damaged cache entries", _remove_damage))
     return _left_to(
-        "cache-files", warning(f"{len(damaged)} of {len(entries)} cache entries are damaged.", cure, *damaged[:5])
+        "cache-files", warning(f"{len(damaged)} of {len(entries)} cache entries are damaged.", fix, *damaged[:5])
     )
 
 
@@ -132,16 +132,16 @@ def of_torch_compile(pc: Pc) -> Finding | None:
     size, is_whole = _size_of(root)
     summary = f"torch.compile's cache has {'' if is_whole else 'at least '}{size / 1e6:,.0f} MB in {root}."
     if size > _LARGE:
-        cure = Cure("Remove what you have not used for longest.", (our_command("cache", "prune", "--max-size", "5GB"),))
-        return warning(f"{summary} That is a lot.", cure)
+        fix = Fix("Remove what you have not used for longest.", (our_command("cache", "prune", "--max-size", "5GB"),))
+        return warning(f"{summary} That is a lot.", fix)
     if not places.is_temporary(root):
         return ok(summary)
     summary += " That is a temporary folder, and after a clean-up everything compiles again."
     if cache_folder.is_on_offer():
-        cure = Cure.by_setup("Our setup gives it a lasting folder.")
+        fix = Fix.by_setup("Our setup gives it a lasting folder.")
     else:
-        cure = Cure("Set TORCHINDUCTOR_CACHE_DIR to another folder.")
-    return Finding(summary, cure, status="warn" if size and settings.WINDOWS else "ok")
+        fix = Fix("Set TORCHINDUCTOR_CACHE_DIR to another folder.")
+    return Finding(summary, fix, status="warn" if size and settings.WINDOWS else "ok")
 
 
 def _size_of(root: str) -> tuple[int, bool]:
@@ -167,11 +167,11 @@ def _prune() -> None:
     upkeep.prune(upkeep.Removal(), lambda _: None, max_size=None, older_than=7 * 86400)
 
 
-def _move_cache() -> Cure:
+def _move_cache() -> Fix:
     if settings.WINDOWS:
         folder = os.path.join(os.environ.get("LOCALAPPDATA", "C:\\"), "triton")
-        return Cure.by(command("setx", "TRITON_CACHE_DIR", folder))
-    return Cure.by(command("export", f"TRITON_CACHE_DIR={os.path.expanduser('~/.cache/triton')}"))
+        return Fix.by(command("setx", "TRITON_CACHE_DIR", folder))
+    return Fix.by(command("export", f"TRITON_CACHE_DIR={os.path.expanduser('~/.cache/triton')}"))
 
 
 def _is_remote(root: str) -> bool:

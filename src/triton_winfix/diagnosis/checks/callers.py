@@ -9,9 +9,9 @@ import sys
 from packaging.utils import canonicalize_name
 
 from ...shell import our_command
-from .. import cures, installed, installer
+from .. import fixes, installed, installer
 from ..error import Error
-from ..finding import Cure, Finding
+from ..finding import Finding, Fix
 from .catalogue import check
 from .pc import Pc
 
@@ -30,8 +30,8 @@ def dependency(pc: Pc, error: Error) -> Finding | None:
         unmet = module
     if not unmet:
         return None
-    cure = cures.replacing(installer.in_the_way(unmet), installer.install(unmet))
-    return Finding(f"{name} needs {unmet}, which is missing or of another version.", cure)
+    fix = fixes.replacing(installer.in_the_way(unmet), installer.install(unmet))
+    return Finding(f"{name} needs {unmet}, which is missing or of another version.", fix)
 
 
 def _unmet_requirement(name: str, module: str) -> str | None:
@@ -65,8 +65,8 @@ def xformers(pc: Pc, error: Error) -> Finding | None:
         return None
     if pc.wanted_triton and pc.wanted_triton < (3, 3):
         return pc.problem("packages.pair", error=error)
-    cure = Cure(f"Install the release that goes with torch {pc.torch.version}.", cures.companion("xformers"))
-    return Finding(f"xformers {version} is too old for this Triton.", cure)
+    fix = Fix(f"Install the release that goes with torch {pc.torch.version}.", fixes.companion("xformers"))
+    return Finding(f"xformers {version} is too old for this Triton.", fix)
 
 
 def _may_have_called(package: str, error: Error) -> bool:
@@ -78,8 +78,8 @@ def _older_than(package: str, first_good: str) -> str | None:
     return version if version and installed.parse(version) < installed.parse(first_good) else None
 
 
-def _upgrade(package: str, first_good: str) -> Cure:
-    return Cure(f"Upgrade {package}.", installer.upgrade(package, at_least=first_good))
+def _upgrade(package: str, first_good: str) -> Fix:
+    return Fix(f"Upgrade {package}.", installer.upgrade(package, at_least=first_good))
 
 
 @check("program")
@@ -90,12 +90,12 @@ def under_the_checker(pc: Pc, error: Error) -> Finding:
         advice = "To find the guilty one, run this, followed by your program's script and arguments."
     elif not program:
         advice = "To find the guilty one, restart, and run the code inside `with triton_winfix.check_bounds():`."
-        return Finding("", Cure(advice))
+        return Finding("", Fix(advice))
     elif sys.argv[1:]:  # people paste this text in public, and arguments can hold tokens and passwords
         advice = "To find the guilty one, run this, followed by your program's own arguments."
     else:
         advice = "The bounds checker finds the guilty one."
-    return Finding("", Cure(advice, (our_command("run", "--check", *program),)))
+    return Finding("", Fix(advice, (our_command("run", "--check", *program),)))
 
 
 def _program() -> list[str]:

@@ -9,7 +9,7 @@ from typing import NamedTuple, TypeVar
 from ..finding import Finding
 
 # It takes a `Pc`. If it can use the details of an error, it has a parameter `error` too.
-# A finding with an empty cause only gives the cure for this PC. The row that has asked for it gives the cause.
+# A finding with an empty cause only gives the fix for this PC. The row that has asked for it gives the cause.
 Function = Callable[..., Finding | Iterable[Finding] | None]
 F = TypeVar("F", bound=Function)
 

@@ -12,8 +12,8 @@ from ...hooking import SPEED
 from ...shell import command
 from ...toolchain import abi
 from ...toolchain.loader_errors import APPLICATION_CONTROL
-from .. import builds, compatibility, cures, installed, windows_settings
-from ..finding import Aside, Cure, Finding, ok, warning
+from .. import builds, compatibility, fixes, installed, windows_settings
+from ..finding import Aside, Finding, Fix, ok, warning
 from . import probing
 from .catalogue import check
 from .pc import Pc
@@ -34,7 +34,7 @@ def python(pc: Pc) -> Finding:
     evidence = sys.executable, platform.platform()
     if compatibility.has_triton_wheels():
         return ok(summary, *evidence)
-    return Finding(f"{summary}. Triton does not run on it.", cures.OTHER_PYTHON, evidence)
+    return Finding(f"{summary}. Triton does not run on it.", fixes.OTHER_PYTHON, evidence)
 
 
 @check("settings")
@@ -44,7 +44,7 @@ def variables(pc: Pc) -> Finding | None:
         settings.SWITCH: settings.switched_off() and "triton_winfix is off, and repairs nothing.",
         settings.DISABLE: bool(settings.disabled_patches() - {SPEED}) and "these patches are off.",
         settings.STRICT: settings.strict() and "triton_winfix raises an error where it would use something else.",
-        "TRITON_INTERPRET": is_interpreted and "kernels run slowly in Python, and not on the card.",
+        "TRITON_INTERPRET": is_interpreted and "kernels run slowly in Python, and not on the GPU.",
     }
     names = [name for name, effect in effects.items() if effect]
     if not names:
@@ -63,21 +63,21 @@ def smart_app_control(pc: Pc) -> Finding | None:
     on, evaluating, state = 1, 2, windows_settings.smart_app_control()
     if state == on:
         cause = "Smart App Control is on. It can block torch's DLLs, and each helper that Triton builds."
-        return warning(cause, builds.refused("", APPLICATION_CONTROL).cure, "It shows as WinError 4551.")
+        return warning(cause, builds.refused("", APPLICATION_CONTROL).how_to_fix, "It shows as WinError 4551.")
     if state == evaluating:
         return ok("Smart App Control blocks nothing now, but Windows may turn it on.")
     return ok("Smart App Control is off.")
 
 
-def unset(*names: str) -> Cure:
-    """Return the cure that removes these variables from this shell, and from Windows' settings if they are there."""
+def unset(*names: str) -> Fix:
+    """Return the fix that removes these variables from this shell, and from Windows' settings if they are there."""
     if not settings.WINDOWS:
-        return Cure.by(command("unset", *names))
+        return Fix.by(command("unset", *names))
     here = tuple(command("set", f"{name}=") for name in names)
     keys = [(key, name) for name in names for key in windows_settings.keys_that_set(name)]
     if not keys:
-        return Cure.by(*here)
+        return Fix.by(*here)
     advice = "New windows keep the old value until you sign out of Windows and sign in again."
     if any(key.startswith("HKLM") for key, _ in keys):
         advice += " To change HKLM, the doctor needs an administrator's prompt."
-    return Cure.by_moving(Aside(variables=tuple(keys), then=here)).after(advice)
+    return Fix.by_moving(Aside(variables=tuple(keys), then=here)).after(advice)

@@ -7,10 +7,10 @@ import re
 from collections.abc import Iterator
 from dataclasses import replace
 
-from .. import cures, dlls, installed, other_wheels, sage
+from .. import dlls, fixes, installed, other_wheels, sage
 from ..dlls import Fault, Kind, image, packages
 from ..error import Error
-from ..finding import Cure, Finding, ok
+from ..finding import Finding, Fix, ok
 from ..installed import Extension
 from .catalogue import check
 from .pc import Pc
@@ -72,8 +72,8 @@ def finding(pc: Pc, fault: Fault) -> Finding | None:
     target = f"torch {torch.version} with {cuda}, on Python {installed.PYTHON}"
     advice = f"Keep torch, and install a wheel of {owner} that is built for {target}."
     cause = f"{owner} {installed.version(owner)} is built for another torch or another CUDA."
-    cure = sage.by_setup().after(f"This is {target}.") if owner == sage.NAME else other_wheels.cure(owner)
-    return Finding(cause, cure or Cure(advice, cures.companion(owner)), (fault.text,))
+    fix = sage.by_setup().after(f"This is {target}.") if owner == sage.NAME else other_wheels.fix(owner)
+    return Finding(cause, fix or Fix(advice, fixes.companion(owner)), (fault.text,))
 
 
 def _links_to_torch(extension: Extension) -> bool:

@@ -6,7 +6,7 @@ from dataclasses import replace
 
 from .. import installed
 from ..error import Error
-from ..finding import Cure, Finding, ok, skipped, warning
+from ..finding import Finding, Fix, ok, skipped, warning
 from .catalogue import check
 from .pc import Pc
 
@@ -45,6 +45,6 @@ def patches(pc: Pc) -> Finding | None:
     if not stood_down:
         return None
     # Our name is on no index, where a stranger could take it.
-    cure = Cure("A newer triton-winfix may fit. Install it from where you got this one.")
+    fix = Fix("A newer triton-winfix may fit. Install it from where you got this one.")
     evidence = (f"{name}: {why}" for name, why in stood_down.items())
-    return warning("Some of triton_winfix's patches do not fit this Triton, and stand down.", cure, *evidence)
+    return warning("Some of triton_winfix's patches do not fit this Triton, and stand down.", fix, *evidence)

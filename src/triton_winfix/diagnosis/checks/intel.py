@@ -12,25 +12,25 @@ from ...shell import command, open_page
 from ...toolchain import msvc_tools, programs
 from .. import builds, driver, installed, windows_settings
 from ..dlls import image, search
-from ..finding import Cure, Finding, ok, skipped, warning
+from ..finding import Finding, Fix, ok, skipped, warning
 from .catalogue import check
 from .pc import Pc
 
 _SDK_VARIABLES = ("LEVEL_ZERO_V1_SDK_PATH", "ZE_PATH")
-_GET_SDK = Cure.by(open_page("https://github.com/oneapi-src/level-zero/releases"))
-_GET_DRIVER = Cure.by(open_page("https://www.intel.com/content/www/us/en/download-center/home.html"))
+_GET_SDK = Fix.by(open_page("https://github.com/oneapi-src/level-zero/releases"))
+_GET_DRIVER = Fix.by(open_page("https://www.intel.com/content/www/us/en/download-center/home.html"))
 _TOOLKITS = "https://www.intel.com/content/www/us/en/developer/tools/oneapi/oneapi-toolkit-download.html"
-_GET_TOOLKIT = Cure("Install Intel Deep Learning Essentials.", (open_page(f"{_TOOLKITS}?packages=dl-essentials"),))
+_GET_TOOLKIT = Fix("Install Intel Deep Learning Essentials.", (open_page(f"{_TOOLKITS}?packages=dl-essentials"),))
 
 
 @check("xpu", is_quick=False)
 def xpu(pc: Pc) -> Iterator[Finding]:
     """Judge each part. With an Arc GPU but no build for it, what is missing is only a warning."""
-    # Most laptops have Intel graphics beside the card that is really used.
-    has_card = any("Intel" in name and "Arc" in name for name in windows_settings.display_adapters())
+    # Most laptops have Intel graphics beside the GPU that is really used.
+    has_gpu = any("Intel" in name and "Arc" in name for name in windows_settings.display_adapters())
     if pc.is_for("xpu") and not settings.WINDOWS:
         yield skipped("The Intel XPU checks are for Windows.")
-    elif pc.is_for("xpu") or (has_card and not driver.ask().cards):
+    elif pc.is_for("xpu") or (has_gpu and not driver.ask().gpus):
         for id, judge in _PARTS.items():
             found = replace(judge(), id=id)
             yield found.as_warning(found.is_problem and not pc.is_for("xpu"))
@@ -40,7 +40,7 @@ def _long_paths() -> Finding:
     if windows_settings.long_paths_enabled():
         return ok("LongPathsEnabled is on.")
     cause = "LongPathsEnabled is off. Turning it on takes an administrator's prompt."
-    return Finding(cause, Cure.by(windows_settings.ENABLE_LONG_PATHS))
+    return Finding(cause, Fix.by(windows_settings.ENABLE_LONG_PATHS))
 
 
 def _visual_studio() -> Finding:
@@ -76,8 +76,8 @@ def _oneapi() -> Finding:
 def _ocloc() -> Finding:
     if ocloc := programs.find("ocloc"):
         return ok(f"ocloc: {ocloc}")
-    cure = _call(setvars) if (setvars := _setvars()) else _GET_TOOLKIT
-    return warning("ocloc is not on PATH, so Triton asks OpenCL about the card instead.", cure)
+    fix = _call(setvars) if (setvars := _setvars()) else _GET_TOOLKIT
+    return warning("ocloc is not on PATH, so Triton asks OpenCL about the GPU instead.", fix)
 
 
 def _find_loader() -> tuple[str | None, tuple[int, ...]]:
@@ -102,8 +102,8 @@ def _level_zero() -> Finding:
         where = (
             f"{variable} is {folder}, which holds none" if folder else f"neither {' nor '.join(_SDK_VARIABLES)} is set"
         )
-        cure = Cure.by(command("set", f"{variable}={best}")) if best else _GET_SDK
-        return Finding(f"Triton finds no Level Zero SDK: {where}.", cure)
+        fix = Fix.by(command("set", f"{variable}={best}")) if best else _GET_SDK
+        return Finding(f"Triton finds no Level Zero SDK: {where}.", fix)
     # The SDK's headers give the version of the API, not of the release. Only its folder's name gives that.
     named, (_, version) = re.search(r"\d+\.\d+\.\d+", os.path.basename(folder.rstrip("\\/"))), _find_loader()
     if named and version and installed.release(named[0]) != version[:2]:
@@ -117,8 +117,8 @@ def _is_sdk(folder: str) -> bool:
     return bool(folder) and all(os.path.isfile(os.path.join(folder, name)) for name in needed)
 
 
-def _call(batch_file: str) -> Cure:
-    return Cure("Start your program in the same window afterwards.", (command("call", batch_file),))
+def _call(batch_file: str) -> Fix:
+    return Fix("Start your program in the same window afterwards.", (command("call", batch_file),))
 
 
 _PARTS = {

@@ -13,7 +13,7 @@ from ...toolchain import loader_errors
 from .. import builds, damage, dlls, installed
 from ..dlls import Fault, Kind, packages, search
 from ..error import ATTENTION, Error
-from ..finding import Aside, Cure, Finding, ok
+from ..finding import Aside, Finding, Fix, ok
 from . import extensions, torch_files
 from .catalogue import check
 from .pc import Pc
@@ -45,49 +45,49 @@ def named_file(pc: Pc, path: str) -> Finding:
 
 
 def finding(pc: Pc, fault: Fault) -> Finding:
-    return extensions.finding(pc, fault) or Finding(fault.text, _cure(fault))
+    return extensions.finding(pc, fault) or Finding(fault.text, _fix(fault))
 
 
-def _cure(fault: Fault) -> Cure:
+def _fix(fault: Fault) -> Fix:
     name = os.path.basename(fault.path).lower()
     if fault.kind is Kind.NO_EXECUTE:
-        return Cure.by(
+        return Fix.by(
             command("icacls", fault.path, "/reset"), command("icacls", fault.path, "/grant", f"{_USERS}:(RX)")
         )
     if name.startswith(dlls.RUNTIME):
-        return _cure_for_runtime(fault)
+        return _fix_for_runtime(fault)
     if name in dlls.DRIVERS:
-        return Cure("Install the newest driver for your card.")
+        return Fix("Install the newest driver for your GPU.")
     for package in ("triton", "torch"):
         damaged = package in (fault.importer or fault.path).lower().split(os.sep) and damage.in_package(package)
         if damaged:
-            return damaged.cure
+            return damaged.how_to_fix
     on_path = search.on_path(name) if fault.kind is Kind.ABSENT else None
     if on_path and fault.importer:
-        return Cure.by(command("xcopy", on_path, os.path.dirname(fault.importer)))
+        return Fix.by(command("xcopy", on_path, os.path.dirname(fault.importer)))
     if name.startswith("python3"):
-        return Cure(f"Install that package's wheel for Python {installed.PYTHON}.")
-    return _cure_for_a_stray(fault.importer or fault.path)
+        return Fix(f"Install that package's wheel for Python {installed.PYTHON}.")
+    return _fix_for_a_stray(fault.importer or fault.path)
 
 
-def _cure_for_a_stray(path: str) -> Cure:
-    """Return the cure for a DLL of another torch that this one loads without needing it. For others it is empty."""
+def _fix_for_a_stray(path: str) -> Fix:
+    """Return the fix for a DLL of another torch that this one loads without needing it. For others it is empty."""
     stray = torch_files.stray_library(path)
     is_needless = stray and not packages.is_needed_by_torch(os.path.basename(path).lower())
-    return stray.cure.after(stray.cause) if stray and is_needless else Cure()
+    return stray.how_to_fix.after(stray.cause) if stray and is_needless else Fix()
 
 
-def _cure_for_runtime(fault: Fault) -> Cure:
-    """Return the cure for a DLL of the Visual C++ runtime. A bad copy is moved only if Windows has a good one."""
+def _fix_for_runtime(fault: Fault) -> Fix:
+    """Return the fix for a DLL of the Visual C++ runtime. A bad copy is moved only if Windows has a good one."""
     if not (fault.importer and os.path.isfile(fault.path)) or search.is_in_system(fault.path):
-        return Cure.by(_INSTALL_RUNTIME)
+        return Fix.by(_INSTALL_RUNTIME)
     owner = damage.owner_of(fault.path)
     if owner:
-        return Cure(f"That file belongs to the package {owner}. Install a newer release of it.")
+        return Fix(f"That file belongs to the package {owner}. Install a newer release of it.")
     if not dlls.system_has_good_runtime(os.path.basename(fault.path)):
         advice = "Install the Visual C++ runtime. Then run the doctor, which can move this file aside."
-        return Cure(advice, (_INSTALL_RUNTIME,))
-    return Cure.by_moving(Aside(paths=(fault.path,)), "--dll", fault.importer)
+        return Fix(advice, (_INSTALL_RUNTIME,))
+    return Fix.by_moving(Aside(paths=(fault.path,)), "--dll", fault.importer)
 
 
 @check("dll.refused", reads_the_pc=False)

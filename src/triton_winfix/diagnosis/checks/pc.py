@@ -11,7 +11,7 @@ from ... import settings
 from ...hooking import Status
 from ...toolchain import bundled
 from .. import compatibility, driver, installed, sage, tried
-from ..driver import Card
+from ..driver import Gpu
 from ..error import Error
 from ..finding import Finding
 from ..installed import Release, Torch
@@ -22,7 +22,7 @@ from .probing import Probe
 
 TRIALS = {TRITON: "proof", SAGE: "proof.sageattention", COMPILE: "proof.torch-compile"}  # each with its check
 _WITH_TORCH = ("torch", "compile", "sage")
-# With these, nothing would be compiled for the card, or a failure would be hidden.
+# With these, nothing would be compiled for the GPU, or a failure would be hidden.
 _SPOIL_A_TRIAL = ("TRITON_INTERPRET", "TORCHDYNAMO_DISABLE", "TORCH_COMPILE_DISABLE", "TORCHDYNAMO_SUPPRESS_ERRORS")
 
 
@@ -31,7 +31,7 @@ class Outcome(IntEnum):
 
     FAILED = 0
     NOT_TRIED = 1
-    IN_PART = 2  # as far as it can go without a card
+    IN_PART = 2  # as far as it can go without a GPU
     PASSED = 3
 
     @property
@@ -78,15 +78,15 @@ class Pc:
         return next(map(installed.release, self.tritons.values()), None)
 
     @property
-    def gpu(self) -> Card | None:
+    def gpu(self) -> Gpu | None:
         """Return the NVIDIA GPU that torch would use."""
-        return driver.ask().card if self.maker == "cuda" else None
+        return driver.ask().gpu if self.maker == "cuda" else None
 
     @cached_property
     def maker(self) -> str:
         """Return whose GPU this torch is for: "cuda", "amd" or "xpu". ZLUDA passes AMD's off as NVIDIA's."""
         maker = installed.gpu_backend()
-        return "amd" if maker == "cuda" and "ZLUDA" in str(driver.ask().card) else maker
+        return "amd" if maker == "cuda" and "ZLUDA" in str(driver.ask().gpu) else maker
 
     def is_for(self, maker: str) -> bool:
         """Return whether the checks of that maker's GPU apply."""

@@ -30,7 +30,7 @@ class Failure(NamedTuple):
         """Return a finding that shows the error as it is, and its cause if that is known."""
         lines = tuple(line for line in self.error.splitlines() if line.strip())
         known = next(iter(self.findings), Finding("The cause is unknown."))
-        return Finding(f"{summary} {known.cause}", known.cure, (*lines, *known.evidence))
+        return Finding(f"{summary} {known.cause}", known.how_to_fix, (*lines, *known.evidence))
 
 
 @dataclass

@@ -10,29 +10,29 @@ from pathlib import Path
 from ... import settings
 from ...fs.folders import private_path
 from ...toolchain import bundled, compilers, headers, msvc_tools, programs, ptxas_fallback
-from .. import builds, cures, driver, installed
+from .. import builds, driver, fixes, installed
 from ..error import Error
-from ..finding import Cure, Finding
+from ..finding import Finding, Fix
 from .catalogue import check
 from .pc import Pc
 
 _ROOM_FOR_A_CACHE = 50 * 2**20
 
 
-def _cannot(why: str, cure: Cure | None = None) -> Finding:
+def _cannot(why: str, fix: Fix | None = None) -> Finding:
     """Return a finding without a cause of its own, since the error's row gives that."""
-    return Finding("", (cure or Cure()).after(f"triton_winfix cannot repair this here: {why}"))
+    return Finding("", (fix or Fix()).after(f"triton_winfix cannot repair this here: {why}"))
 
 
 @check("repair.compiler")
 def compiler(pc: Pc, error: Error) -> Finding | None:
     if not headers.usable():
-        return _cannot(f"{headers.problem()}, and ours do not serve. {headers.cure()}")
+        return _cannot(f"{headers.problem()}, and ours do not serve. {headers.fix()}")
     backend = "amd" if (error.maker or pc.maker) == "amd" else "nvidia"
     if not (compilers.meant_by(os.environ.get("CC", "")) or any(compilers.installed(backend))):
-        return _cannot("there is no C compiler.", builds.no_compiler().cure)
+        return _cannot("there is no C compiler.", builds.no_compiler().how_to_fix)
     if pc.triton and "Failed to find CUDA" in error.message and not bundled.nvidia("include", "cuda.h"):
-        return _cannot("this build of Triton brings no CUDA tools. Its last does.", cures.last_build_of(pc.triton))
+        return _cannot("this build of Triton brings no CUDA tools. Its last does.", fixes.last_build_of(pc.triton))
     return None
 
 
@@ -40,9 +40,9 @@ def compiler(pc: Pc, error: Error) -> Finding | None:
 def nvidia_driver(pc: Pc, error: Error) -> Finding | None:
     """A driver from before CUDA 12 calls even a whole kernel of Triton's invalid."""
     if "cuda_utils" in error.message and driver.ask() == driver.NONE:
-        return _cannot("NVIDIA's driver is missing.", cures.NEW_DRIVER)
+        return _cannot("NVIDIA's driver is missing.", fixes.NEW_DRIVER)
     if "image is invalid" in error.message and driver.NONE.cuda < driver.ask().cuda < (12, 0):
-        return _cannot("the driver is too old for Triton's kernels.", cures.NEW_DRIVER)
+        return _cannot("the driver is too old for Triton's kernels.", fixes.NEW_DRIVER)
     return None
 
 

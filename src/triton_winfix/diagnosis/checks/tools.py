@@ -8,9 +8,9 @@ from dataclasses import replace
 from ... import settings
 from ...fs import paths
 from ...toolchain import bundled, compilers, headers, programs, ptxas_fallback
-from .. import builds, cures
+from .. import builds, fixes
 from ..error import Error
-from ..finding import Cure, Finding, ok, skipped, warning
+from ..finding import Finding, Fix, ok, skipped, warning
 from .catalogue import check
 from .environment import unset
 from .pc import Pc
@@ -43,10 +43,10 @@ def compiler(pc: Pc) -> Finding | None:
     evidence = [*helper["warnings"], *(f"{name}: {why}" for name, why, _ in losers)]
     if not evidence:
         return ok(f"Compiler: {winner}")
-    cure = unset("CC") if cc.strip() and (losers or compilers.what_is_wrong(cc)) else None
+    fix = unset("CC") if cc.strip() and (losers or compilers.what_is_wrong(cc)) else None
     if include and not why_not:  # the build is ours
-        return _repaired(warning(f"Triton's own build fails, and {winner} works.", cure, *evidence))
-    return warning("The helper may not work.", cure, *evidence)
+        return _repaired(warning(f"Triton's own build fails, and {winner} works.", fix, *evidence))
+    return warning("The helper may not work.", fix, *evidence)
 
 
 @check("toolchain.headers", unless="packages.triton", is_quick=False)
@@ -58,7 +58,7 @@ def python_headers(pc: Pc) -> Finding | None:
     if not problem:
         return ok(f"Headers: {headers.used_by_triton()}")
     if why_not or not include:
-        return warning(f"{problem}.", Cure(headers.cure()))
+        return warning(f"{problem}.", Fix(headers.fix()))
     used = "triton_winfix's own" if include == headers.OWN else include
     # To have none is how an embedded Python comes. Another Python's are a mistake.
     is_a_mistake = problem != headers.problem() or headers.version_in(headers.used_by_triton())
@@ -73,7 +73,7 @@ def ptxas(pc: Pc) -> Finding | None:
             failure.finding("A kernel does not compile."), id="" if "ptxas" in failure.error else "proof.compile"
         )
     if not (kernel and kernel["ptxas"]):
-        return skipped("No kernel was compiled for an NVIDIA card, so ptxas was not tried.") if kernel else None
+        return skipped("No kernel was compiled for an NVIDIA GPU, so ptxas was not tried.") if kernel else None
     if kernel["warnings"]:
         return _repaired(warning("The ptxas that Triton chooses fails.", None, *kernel["warnings"]))
     path, version = kernel["ptxas"]
@@ -107,10 +107,10 @@ def toolkit(pc: Pc, error: Error) -> Finding | None:
     """Return how Triton gets a ptxas of its own, after it has run that of a CUDA toolkit which it does not know."""
     has_its_own = programs.find("ptxas", [bundled.nvidia("bin") or ""])
     if has_its_own and os.environ.get(ptxas_fallback.SETTING):
-        return Finding("", Cure(f"Remove the setting {ptxas_fallback.SETTING}. Triton then uses its own ptxas."))
+        return Finding("", Fix(f"Remove the setting {ptxas_fallback.SETTING}. Triton then uses its own ptxas."))
     if pc.triton and pc.wanted_triton and pc.wanted_triton > pc.triton:
-        return Finding("", cures.fitting_triton().after("The Triton that your torch is made for brings its own."))
+        return Finding("", fixes.fitting_triton().after("The Triton that your torch is made for brings its own."))
     damaged = pc.problem("files.triton", error=error)
     if damaged or has_its_own or not pc.triton or pc.triton > _LAST_WITH_WHEELS_THAT_LACK_PTXAS:
         return damaged
-    return Finding("", cures.last_build_of(pc.triton).after("The last build of the same Triton brings its own ptxas."))
+    return Finding("", fixes.last_build_of(pc.triton).after("The last build of the same Triton brings its own ptxas."))

@@ -11,7 +11,7 @@ from pathlib import Path
 from ...logs import attempting
 from .. import damage, installed
 from ..error import Error
-from ..finding import Aside, Cure, Finding
+from ..finding import Aside, Finding, Fix
 from ..tried import COMPILE
 from .catalogue import check
 from .pc import Outcome, Pc
@@ -92,8 +92,8 @@ def _finding(torch: metadata.Distribution, names: list[str]) -> Finding | None:
     )
     if "torch" in owners.values():
         advice = "Two torches are recorded as installed. Uninstall torch twice, and then install the build you want."
-        return Finding(cause, Cure(advice))
-    return Finding(cause, Cure.by_moving(Aside(paths=paths)).after("A reinstall does not remove it."))
+        return Finding(cause, Fix(advice))
+    return Finding(cause, Fix.by_moving(Aside(paths=paths)).after("A reinstall does not remove it."))
 
 
 def _owner(torch: metadata.Distribution, name: str) -> str | None:

@@ -6,13 +6,13 @@ from dataclasses import replace
 
 from ...shell import python_command
 from .. import installed, sage
-from ..finding import Cure, Finding, ok, skipped
+from ..finding import Finding, Fix, ok, skipped
 from ..tried import COMPILE, SAGE, TRITON
 from . import triton_install
 from .catalogue import check
 from .pc import TRIALS, Pc
 
-_NO_CARD = "torch has no card to run it on."
+_NO_GPU = "torch has no GPU to run it on."
 # Two timings of one kernel can differ by this much.
 _CLEARLY_FASTER = 1.05
 
@@ -34,15 +34,15 @@ def kernel(pc: Pc) -> Finding:
         "compiled the masked add kernel": triton.facts["compile"]["ptxas"],
     }
     done = " and ".join(step for step, result in steps.items() if result) or "imports"
-    return _in_part(TRITON, f"It {done}, but {_NO_CARD}")
+    return _in_part(TRITON, f"It {done}, but {_NO_GPU}")
 
 
 def _torch_sees_no_gpu(pc: Pc) -> Finding:
     cause = f"torch sees no GPU, although the driver lists the {pc.gpu}. So Triton cannot run a kernel."
     if found := pc.problem("gpu.driver"):
-        return Finding(f"{cause} {found.cause}", found.cure, found.evidence)
+        return Finding(f"{cause} {found.cause}", found.how_to_fix, found.evidence)
     advice = "Restart the PC. If that does not help, install the newest driver. This shows torch's own reason."
-    return Finding(cause, Cure(advice, (python_command("-c", "import torch; torch.cuda.init()"),)))
+    return Finding(cause, Fix(advice, (python_command("-c", "import torch; torch.cuda.init()"),)))
 
 
 @check(TRIALS[SAGE], is_quick=False)
@@ -55,13 +55,13 @@ def sage_attention(pc: Pc) -> Finding:
         return failure._replace(findings=causes).finding(f"{SAGE} does not work.")
     result = pc.probe("sage").facts["run"]
     if not result:
-        return _in_part(SAGE, f"Version {version} loads, but {_NO_CARD}")
+        return _in_part(SAGE, f"Version {version} loads, but {_NO_GPU}")
     if not result["right"]:
         return _wrong(SAGE)
     gain = result["torch_ms"] / result["sage_ms"]
     speed = f"{gain:.1f} times as fast as" if gain >= _CLEARLY_FASTER else "not faster than"
     times = f"{result['sage_ms']:.1f} ms against {result['torch_ms']:.1f} ms"
-    return ok(f"{SAGE} works as version {version}. On this card it is {speed} torch's own attention: {times}.")
+    return ok(f"{SAGE} works as version {version}. On this GPU it is {speed} torch's own attention: {times}.")
 
 
 @check(TRIALS[COMPILE], is_quick=False)
@@ -69,9 +69,9 @@ def torch_compile(pc: Pc) -> Finding:
     if obstacle := _obstacle(pc):
         return _not_tried(COMPILE, obstacle)
     probe = pc.probe("compile")
-    if probe.failures and triton_install.is_held_back(pc):  # a known cost, and no fault to cure
+    if probe.failures and triton_install.is_held_back(pc):  # a known cost, and no fault to fix
         return skipped(
-            f"{COMPILE} is not available, because it needs a newer Triton, which runs few kernels on this card."
+            f"{COMPILE} is not available, because it needs a newer Triton, which runs few kernels on this GPU."
         )
     for failure in probe.failures.values():
         return failure.finding(f"{COMPILE} does not work.")
@@ -80,8 +80,8 @@ def torch_compile(pc: Pc) -> Finding:
     if not probe.facts["run"]["right"]:
         return _wrong(COMPILE)
     if not probe.facts["run"]["gpu"]:
-        return _in_part(COMPILE, f"It loads its compiler and traces a model, but {_NO_CARD}")
-    return ok(f"{COMPILE} works on the card.")
+        return _in_part(COMPILE, f"It loads its compiler and traces a model, but {_NO_GPU}")
+    return ok(f"{COMPILE} works on the GPU.")
 
 
 def _obstacle(pc: Pc) -> str | None:

@@ -11,9 +11,9 @@ from dataclasses import replace
 from importlib import metadata
 
 from ... import settings
-from .. import compatibility, cures, damage, installed
+from .. import compatibility, damage, fixes, installed
 from ..error import Error, package_of
-from ..finding import Aside, Cure, Finding, ok, skipped, warning
+from ..finding import Aside, Finding, Fix, ok, skipped, warning
 from ..tried import COMPILE, TRITON
 from .catalogue import check
 from .pc import Pc
@@ -21,7 +21,7 @@ from .pc import Pc
 
 @check("packages.setup")
 def unfinished_setup(pc: Pc) -> Finding | None:
-    return warning("An earlier setup has not finished.", Cure.by_setup()) if installed.has_a_backup() else None
+    return warning("An earlier setup has not finished.", Fix.by_setup()) if installed.has_a_backup() else None
 
 
 @check("packages.triton")
@@ -29,10 +29,10 @@ def whole_triton(pc: Pc, error: Error | None = None) -> Finding | None:
     """Return why `import triton` does not find one whole Triton."""
     spec, shadow = installed.spec("triton"), _shadow(error)
     if shadow:
-        return Finding(f"Python takes {shadow} for Triton, because it has that name.", Cure("Rename it."))
+        return Finding(f"Python takes {shadow} for Triton, because it has that name.", Fix("Rename it."))
     if len(pc.tritons) > 1:
         cause = f"{' and '.join(pc.tritons)} are installed over each other, in the one folder `triton`."
-        found = Finding(cause, cures.fitting_triton(), tuple(map(" ".join, pc.tritons.items())))
+        found = Finding(cause, fixes.fitting_triton(), tuple(map(" ".join, pc.tritons.items())))
         return found.as_warning(pc.probe("triton").facts and not pc.probe("triton").failures)
     if spec and spec.origin:
         return None
@@ -41,9 +41,9 @@ def whole_triton(pc: Pc, error: Error | None = None) -> Finding | None:
     folders = [each for each in (spec and spec.submodule_search_locations) or () if _is_in_site_packages(each)]
     if folders:
         cause = f"Triton is not installed. {folders[0]} is only a folder that was left behind."
-        return Finding(cause, cures.fitting_triton())
+        return Finding(cause, fixes.fitting_triton())
     hidden = only_in_user_site(pc)
-    return replace(hidden, status="fail") if hidden else Finding("Triton is not installed.", cures.fitting_triton())
+    return replace(hidden, status="fail") if hidden else Finding("Triton is not installed.", fixes.fitting_triton())
 
 
 def _shadow(error: Error | None) -> str | None:
@@ -72,7 +72,7 @@ def only_in_user_site(pc: Pc) -> Finding | None:
     if os.path.isdir(os.path.join(sys.prefix, "Lib", "site-packages", "triton", "runtime")):
         return None
     cause = f"Triton is installed only in {folder}. A program that starts with -s, as ComfyUI does, ignores that."
-    return warning(cause, cures.triton_outside_user_site())
+    return warning(cause, fixes.triton_outside_user_site())
 
 
 @check("packages.litter", unless="packages.triton")
@@ -92,7 +92,7 @@ def stray_backends(pc: Pc) -> Finding | None:
     if not (folders and owned):  # an editable install records none
         return None
     cause = f"{' and '.join(folders)} belongs to no installed package. A reinstall does not remove it."
-    return warning(cause, Cure.by_moving(Aside(paths=folders)))
+    return warning(cause, Fix.by_moving(Aside(paths=folders)))
 
 
 @check("packages.pair", unless="packages.triton")
@@ -109,26 +109,29 @@ def pair(pc: Pc, error: Error | None = None) -> Finding | None:
     if is_a_fork and not (error and missing and missing in error.message):
         return skipped(f"Whether {both} pair is not known, since this Triton is a fork with its own numbers.")
     if is_held_back(pc) and not error:
-        return skipped(f"{both} do not pair, because the card needs this older Triton.")
+        return skipped(f"{both} do not pair, because the GPU needs this older Triton.")
     failed = pc.failed_trials()
     evidence = [f"The trial of {' and '.join(failed)} fails."] if failed else []
     if not wanted:
         unknown = f"Whether {both} pair is not known, since this torch does not say."
-        return warning(unknown, cures.fitting_triton(), *evidence) if failed else skipped(unknown)
+        return warning(unknown, fixes.fitting_triton(), *evidence) if failed else skipped(unknown)
     has_passed = pc.outcome(COMPILE).is_good or (pc.runs_probes and not missing)
     if pc.triton > wanted and has_passed and not (failed or error):
         return ok(f"{both} are not made for each other, but no trial fails.")
     evidence += [f"torch.compile fails with: cannot import name '{missing}'"] if missing else []
-    cause, cure = f"{both} do not pair: this torch is made for Triton {cures.dotted(wanted)}.", cures.fitting_triton()
+    cause, fix = (
+        f"{both} do not pair: this torch is made for Triton {fixes.dotted(wanted)}.",
+        fixes.fitting_triton(),
+    )
     if pc.triton > wanted and not missing:  # setup keeps it if its trials pass
-        cure = replace(cure, is_done_by_setup=False)
-    return Finding(cause, cure, tuple(evidence)).as_warning(not missing)
+        fix = replace(fix, is_done_by_setup=False)
+    return Finding(cause, fix, tuple(evidence)).as_warning(not missing)
 
 
 def is_held_back(pc: Pc) -> bool:
-    """Return whether Triton is older than the one that torch is made for, on a card that needs the older one."""
+    """Return whether Triton is older than the one that torch is made for, on a GPU that needs the older one."""
     wants_a_newer = not pc.wanted_triton or pc.wanted_triton > compatibility.LAST_TRITON_FOR_TURING
-    return wants_a_newer and bool(cures.held_back_triton())
+    return wants_a_newer and bool(fixes.held_back_triton())
 
 
 @check("packages.alias")
@@ -138,7 +141,7 @@ def stale_alias(pc: Pc) -> Finding | None:
     if not alias or (triton and installed.parse(triton).base_version == alias):
         return None
     truth = f"triton-windows is {triton}" if triton else "triton-windows is not installed"
-    return warning(f"Installers are told that `triton` {alias} is here, but {truth}.", Cure.by_setup())
+    return warning(f"Installers are told that `triton` {alias} is here, but {truth}.", Fix.by_setup())
 
 
 @check("packages.name")
@@ -147,8 +150,8 @@ def other_name(pc: Pc, error: Error) -> Finding | None:
     if not settings.WINDOWS or set(pc.tritons) - {"triton-windows"} or (pc.tritons and installed.alias_version()):
         return None
     state = f"Triton {pc.tritons['triton-windows']} is installed, but" if pc.tritons else "Triton is not installed, and"
-    cure = Cure.by_setup("For a package that asks for `triton`, our setup can add that name.", "--alias")
-    return Finding(f"{state} on Windows its distribution is named triton-windows.", cure)
+    fix = Fix.by_setup("For a package that asks for `triton`, our setup can add that name.", "--alias")
+    return Finding(f"{state} on Windows its distribution is named triton-windows.", fix)
 
 
 @check("files.triton", unless="packages.triton")
@@ -176,5 +179,5 @@ def _against_record(pc: Pc, name: str, error: Error | None) -> Finding | None:
     )
     if is_harmless:
         advice = "If these are your own edits, do nothing. A reinstall would delete them."
-        return warning(found.cause, replace(found.cure.after(advice), is_done_by_setup=False), *found.evidence)
+        return warning(found.cause, replace(found.how_to_fix.after(advice), is_done_by_setup=False), *found.evidence)
     return found.as_warning(not settings.WINDOWS)

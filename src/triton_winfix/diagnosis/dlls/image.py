@@ -79,7 +79,7 @@ def _read(path: str, size: int, _: int) -> Headers:
         imports.setdefault(entry.dll.decode("latin-1").lower(), []).extend(n for n in names if len(n) < _LONGEST_NAME)
     fixed = next(iter(getattr(library, "VS_FIXEDFILEINFO", ())), None)
     return Headers(
-        _MACHINES.get(library.FILE_HEADER.Machine, f"processor {library.FILE_HEADER.Machine:#x}"),
+        _MACHINES.get(library.FILE_HEADER.Machine, f"CPU type {library.FILE_HEADER.Machine:#x}"),
         (library.OPTIONAL_HEADER.MajorLinkerVersion, library.OPTIONAL_HEADER.MinorLinkerVersion),
         fixed and (*divmod(fixed.FileVersionMS, 65536), *divmod(fixed.FileVersionLS, 65536)),
         imports,

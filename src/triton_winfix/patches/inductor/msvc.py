@@ -64,7 +64,7 @@ def _start(call: Call[T], args: Command, options: dict[str, Any]) -> T:
     except FileNotFoundError as error:
         if not is_cl:
             raise
-        raise diagnosed(error, _with_cure) from None
+        raise diagnosed(error, _with_fix) from None
 
 
 def _as_utf_8(output: T, command: Command) -> T | bytes:
@@ -77,10 +77,10 @@ def _check_compiler_exists(call: Call[None], compiler: str) -> None:
     try:
         call()
     except RuntimeError as error:
-        raise diagnosed(error, _with_cure) from None
+        raise diagnosed(error, _with_fix) from None
 
 
-def _with_cure(error: E) -> E:
+def _with_fix(error: E) -> E:
     from ...diagnosis import builds
 
     return builds.inductor_needs_msvc().added_to(error)

@@ -109,7 +109,7 @@ def _try_stock(call: Call[Compiled], graph: Graph, options: dict[str, Any]) -> C
         with attempting("say that there is no C++ compiler", Exception):
             warn_once(
                 "torch.compile has no C++ compiler that works. Work on the GPU is still compiled. Work on the CPU runs "
-                f"at torch's ordinary speed. You need the cure only if that is too slow.\n{cxx_tools.finding()}"
+                f"at torch's ordinary speed. You need the fix only if that is too slow.\n{cxx_tools.finding()}"
             )
         raise
 

@@ -177,8 +177,8 @@ def _how_it_is_kept() -> str:
         return "The result will be kept for the next start."
     is_on_offer = places.lasting_root() and not os.path.exists(places.lasting_marker())
     can_set_up = is_on_offer and root == places.temporary_root()
-    cure = "`triton-winfix setup` gives it" if can_set_up else "TORCHINDUCTOR_CACHE_DIR can name"
-    return f"The result will be kept, but in a temporary folder. {cure} a lasting one."
+    fix = "`triton-winfix setup` gives it" if can_set_up else "TORCHINDUCTOR_CACHE_DIR can name"
+    return f"The result will be kept, but in a temporary folder. {fix} a lasting one."
 
 
 def _prepare_key(call: Call[Any], /, *args: object, **options: object) -> Any:

@@ -54,14 +54,14 @@ def _load_module(call: Call[ModuleType], key: str, path: str, set_sys_modules: b
 
 
 def _kernels_in(path: str) -> Iterator[Caller]:
-    """Yield a caller for each variant of each kernel that the module defines with `async_compile.triton`."""
+    """Yield a caller for each config of each kernel that the module defines with `async_compile.triton`."""
     for statement in ast.parse(Path(path).read_text()).body:  # in the code page, as torch reads it
         match statement:
             case ast.Assign(value=ast.Call(func=ast.Attribute(attr="triton"), args=[name, source])):
-                yield from _variants(ast.literal_eval(name), ast.literal_eval(source))
+                yield from _configs(ast.literal_eval(name), ast.literal_eval(source))
 
 
-def _variants(name: str, source: str) -> list[Caller]:
+def _configs(name: str, source: str) -> list[Caller]:
     """Return a caller for each configuration of a kernel that is still to be compiled."""
     if _inductor("async_compile").CompiledTritonKernels.get(source) is not None:  # it came with a cached graph
         return []

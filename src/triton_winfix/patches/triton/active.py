@@ -1,4 +1,4 @@
-"""Asks Triton what it would use for a kernel at this moment: its compiler, the card and the cache."""
+"""Asks Triton what it would use for a kernel at this moment: its compiler, the GPU and the cache."""
 
 from __future__ import annotations
 
@@ -30,13 +30,13 @@ def device() -> int:
 
 
 def use_device(index: int) -> None:
-    """Make that card the current one of this thread."""
+    """Make that GPU the current one of this thread."""
     if device() != index:
         _driver().set_current_device(index)
 
 
-def card_properties() -> dict[str, object]:
-    """Return the figures that tell one model of card from another, such as its processors and clocks."""
+def gpu_properties() -> dict[str, object]:
+    """Return the figures that tell one model of GPU from another, such as its multiprocessors and clocks."""
     return dict(_driver().utils.get_device_properties(device()))
 
 

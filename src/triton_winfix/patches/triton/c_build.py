@@ -87,7 +87,7 @@ def _build(
     if request and request.loads:
         job.load_test = LoadTest.ALL if request.step is helper.Try.REBUILD else LoadTest.OURS
     try:
-        with files.open_file(src):  # while we have it open, a scanner cannot take it away from the compiler
+        with files.open_file(src):  # while we have it open, an antivirus cannot take it away from the compiler
             built = building.build(job, stock)
     except Exception as error:
         raise diagnosed(error, _with_cause, job) from None

@@ -80,7 +80,7 @@ def _compile(
         role.value.collect(lambda: _compile_until_it_loads(call), src, target)
     if not is_on("compile-errors"):
         return _compile_until_it_loads(call)
-    kernel_errors.warn_of_a_newer_card(target)
+    kernel_errors.warn_of_a_newer_gpu(target)
     try:
         return _compile_until_it_loads(call)
     except Exception as error:
@@ -124,7 +124,7 @@ def wrap_load(changes: Changes) -> None:
 
 
 def _load_kernel(call: Call[None], kernel: CompiledKernel, /, src: object, metadata_group: Group, hash: str) -> None:
-    """Have Triton read the kernel's files, wait if a scanner holds one, and note a failure for another try."""
+    """Have Triton read the kernel's files, wait if an antivirus holds one, and note a failure for another try."""
 
     def is_forbidden() -> bool:
         return any(never_opens(path, Right.READ) for path in metadata_group.values())

@@ -29,7 +29,7 @@ class Try(Enum):
     """The ways to get a helper. A request takes the first, and at most the others in this order."""
 
     FIRST = auto()
-    AGAIN = auto()  # the helper did not load, but only because a scanner or a clean-up had it
+    AGAIN = auto()  # the helper did not load, but only because an antivirus or a clean-up had it
     REBUILD = auto()  # it does not load at all, so the cache is passed over and each compiler's work is proved
     RENAME = auto()  # it loads, but is no module, and the system would give us that same library for its path again
     AS_STOCK = auto()  # ours cannot be had, so the one that we passed over is better than none
@@ -244,7 +244,7 @@ def _own_name(name: str) -> str:
 
 
 def wrap_temp_files(changes: Changes) -> None:
-    """Keep a scanner from failing a build by holding its temp files. Triton's own clean-up raises then."""
+    """Keep an antivirus from failing a build by holding its temp files. Triton's own clean-up raises then."""
     if not layout.helper_builders():
         raise NotNeeded("this Triton has no function that builds and loads a helper")
     for module in layout.helper_builders():

@@ -1,4 +1,4 @@
-"""Adds the cause and the cure to the error of a kernel that does not compile, or does not load onto the card."""
+"""Adds the cause and the fix to the error of a kernel that does not compile, or does not load onto the GPU."""
 
 from __future__ import annotations
 
@@ -15,7 +15,7 @@ _BLACKWELL = 100
 
 
 def explain(error: Exception) -> Exception:
-    """Return `error`, with the cause and the cure in its text if we know them."""
+    """Return `error`, with the cause and the fix in its text if we know them."""
     return diagnosed(error, _with_findings)
 
 
@@ -25,8 +25,8 @@ def _with_findings(error: Exception) -> Exception:
     return explaining.with_findings(error)
 
 
-def warn_of_a_newer_card(target: object) -> None:
-    """Warn if this Triton does not know the card. LLVM may then end the process, which leaves no error to explain."""
+def warn_of_a_newer_gpu(target: object) -> None:
+    """Warn if this Triton does not know the GPU. LLVM may then end the process, which leaves no error to explain."""
     capability = getattr(target, "arch", None)
     if isinstance(capability, int) and capability >= _BLACKWELL and layout.predates_blackwell():
         _warn(capability)
@@ -34,11 +34,11 @@ def warn_of_a_newer_card(target: object) -> None:
 
 @functools.cache
 def _warn(capability: int) -> None:
-    with attempting("say that the card needs a newer Triton", Exception):
+    with attempting("say that the GPU needs a newer Triton", Exception):
         from ...diagnosis import driver, installed
         from ...diagnosis.checks import gpu
 
-        finding = gpu.not_in_triton(driver.Card("card", capability), installed.triton_release())
+        finding = gpu.not_in_triton(driver.Gpu("GPU", capability), installed.triton_release())
         if finding:
             warn_once(str(finding))
 

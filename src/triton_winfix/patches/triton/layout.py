@@ -56,7 +56,7 @@ def autotuner_class() -> type:
     return _class(autotuner_module(), "Autotuner")
 
 
-def has_own_cache_of_tunings() -> bool:
+def has_own_autotune_cache() -> bool:
     """Return whether the autotuner can keep its results on disk, as it can from 3.4."""
     return AUTOTUNER in sys.modules and hasattr(autotuner_class(), "check_disk_cache")
 
@@ -95,7 +95,7 @@ def nvidia_compiler() -> triton_shapes.NvidiaCompiler | None:
 
 
 def predates_blackwell() -> bool:
-    """Return whether this is Triton 3.2 or older, which does not know the architecture of RTX 50 cards."""
+    """Return whether this is Triton 3.2 or older, which does not know the architecture of RTX 50 GPUs."""
     nvidia = nvidia_compiler()
     return nvidia is not None and not hasattr(nvidia, "sm_arch_from_capability")
 
@@ -112,7 +112,7 @@ def _is_copy(function: object, holder: ModuleType) -> bool:
 
 
 def backend_of(helper_source: bytes) -> str:
-    """Return the maker of the card that a helper is for: "nvidia", "amd" or "intel"."""
+    """Return the maker of the GPU that a helper is for: "nvidia", "amd" or "intel"."""
     if hasattr(build_module(), "is_xpu"):  # Intel's fork
         return "intel"
     return "amd" if b"hip/hip_runtime" in helper_source else "nvidia"
@@ -138,7 +138,7 @@ def forget_tools() -> None:
 
 
 def utils_classes() -> list[type]:
-    """Return the class of each backend that loads a binary onto the card."""
+    """Return the class of each backend that loads a binary onto the GPU."""
     drivers = backend_modules("driver").values()
     return [_class(driver, name) for driver in drivers for name in ("CudaUtils", "HIPUtils") if name in vars(driver)]
 

@@ -26,7 +26,7 @@ Caller = Callable[[], object]
 # That call, ready to be made on any thread.
 Work = Callable[[], object]
 
-# An autotuner goes on to its next candidate after these. Any other error ends the tuning.
+# An autotuner goes on to its next config after these. Any other error ends the autotuning.
 _TOLERATED = ("CompileTimeAssertionFailure", "OutOfResources", "PTXASError")
 
 
@@ -141,7 +141,7 @@ def _work(compile_one: Work, worker: Role, start: Future[int]) -> object:
     """
     device = start.result()
     try:
-        active.use_device(device)  # a new thread has the first card, and Triton's front end asks which is in use
+        active.use_device(device)  # a new thread has the first GPU, and Triton's front end asks which is in use
         with role.set_to(worker):
             return compile_one()
     except Busy as busy:  # another process is at it, and only the thread that hears Ctrl-C may wait for that

@@ -1,4 +1,4 @@
-"""Replaces a ptxas that fails with another, or shows its log. A scanner on its temp files fails no compile."""
+"""Replaces a ptxas that fails with another, or shows its log. An antivirus on its temp files fails no compile."""
 
 from __future__ import annotations
 
@@ -42,8 +42,8 @@ def apply(changes: Changes) -> None:
         raise NotNeeded("this Triton has no separate NVIDIA backend")
     knobs = layout.knobs()
     handlers = _PtxasHandlers(nvidia)
-    Seam(nvidia.CUDABackend, CudaBackend.make_llir).wrap(changes, handlers.note_card)
-    Seam(nvidia.CUDABackend, CudaBackend.make_ptx).wrap(changes, handlers.note_card)
+    Seam(nvidia.CUDABackend, CudaBackend.make_llir).wrap(changes, handlers.note_gpu)
+    Seam(nvidia.CUDABackend, CudaBackend.make_ptx).wrap(changes, handlers.note_gpu)
     Seam(nvidia.CUDABackend, CudaBackend.make_cubin).wrap(changes, handlers.assemble)
     Seam(tempfile, Tempfile.NamedTemporaryFile).wrap_for(changes, nvidia, handlers.temp_file)
     Seam(subprocess, Subprocess.run).wrap_for(changes, nvidia, handlers.run)
@@ -65,10 +65,10 @@ class _PtxasHandlers:
 
     # Which ptxas is used
 
-    def note_card(
+    def note_gpu(
         self, call: Call[object], _: object, src: object, metadata: object, options: CudaOptions, capability: int
     ) -> object:
-        """Run a stage that asks for ptxas's version, and note which card it is for."""
+        """Run a stage that asks for ptxas's version, and note which GPU it is for."""
         with self._stage.set_to(_new_stage(options, capability)):
             return call()
 
@@ -84,9 +84,9 @@ class _PtxasHandlers:
         return self._find(call, lambda found: found[1], lambda path, version: (path, version))
 
     def _find(self, call: Call[T], version_of: Callable[[T], str], make: Callable[[str, str], T]) -> T:
-        """Return Triton's ptxas, or another if that one is missing or too old for this card.
+        """Return Triton's ptxas, or another if that one is missing or too old for this GPU.
 
-        Triton's stays for every card that it serves, since its version is in each key.
+        Triton's stays for every GPU that it serves, since its version is in each key.
         """
         try:
             choice = call()
@@ -100,7 +100,7 @@ class _PtxasHandlers:
         return make(*other) if other else choice
 
     def _unusable(self, version: str) -> str | None:
-        """Return why that version cannot serve this card. LLVM would end the process before ptxas could fail."""
+        """Return why that version cannot serve this GPU. LLVM would end the process before ptxas could fail."""
         stage = self._stage.value
         if not stage or stage.capability is None:
             return None
@@ -156,7 +156,7 @@ class _PtxasHandlers:
         return call.adding(dir=folder, encoding="ascii", errors="replace")
 
     def try_remove(self, call: Call[None], path: str) -> None:
-        """Leave a temp file to go with its folder. Triton would print a traceback if a scanner had it."""
+        """Leave a temp file to go with its folder. Triton would print a traceback if an antivirus had it."""
         if call.is_foreign or os.path.dirname(path) != self._folder():
             call()
 

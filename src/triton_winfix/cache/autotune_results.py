@@ -1,7 +1,7 @@
-"""Reads and writes the file of a kept tuning, which says how long each candidate of an autotuner took.
+"""Reads and writes the file of a kept autotuning result, which says how long each config of an autotuner took.
 
 It is one file, so that no process sees half of it: {"version": 2, "sha256": digest, "tuning": {"made", "timings",
-"is_quick"}}. The digest is of "tuning" as `json.dumps` writes it. The candidates are part of the key, so only their
+"is_quick"}}. The digest is of "tuning" as `json.dumps` writes it. The configs are part of the key, so only their
 order is stored. Version 1 has no "is_quick".
 """
 
@@ -25,8 +25,8 @@ _VERSION = 2
 _SWEEP_SECONDS = 0.03
 
 
-class Tuning(NamedTuple):
-    """The contents of one file: when it was made, and a timing for each candidate."""
+class AutotuneResult(NamedTuple):
+    """The contents of one file: when it was made, and a timing for each config."""
 
     made: float
     timings: list[Timing]
@@ -39,19 +39,19 @@ class Tuning(NamedTuple):
 
 
 def encode(timings: list[Timing], *, is_quick: bool) -> bytes:
-    tuning = Tuning(int(time.time()), timings, is_quick)._asdict()
-    return json.dumps({"version": _VERSION, "sha256": _digest(tuning), "tuning": tuning}).encode()
+    result = AutotuneResult(int(time.time()), timings, is_quick)._asdict()
+    return json.dumps({"version": _VERSION, "sha256": _digest(result), "tuning": result}).encode()
 
 
-def read(path: str) -> Tuning | None:
-    """Return the tuning at `path`, or None if it is gone or is a later release's. Raises Damaged."""
+def read(path: str) -> AutotuneResult | None:
+    """Return the result at `path`, or None if it is gone or is a later release's. Raises Damaged."""
     try:
         document = parse_json(files.read(path, LARGEST_JSON))
         if document["version"] > _VERSION:
             return None
         if document["sha256"] != _digest(document["tuning"]):
             raise Damaged(f"{path} has changed since it was written")
-        return Tuning(**document["tuning"])
+        return AutotuneResult(**document["tuning"])
     except FileNotFoundError as error:
         could_not(f"read {path}", error)
         return None
@@ -60,15 +60,15 @@ def read(path: str) -> Tuning | None:
 
 
 def has_expired(path: str) -> bool:
-    """Return whether `path` is a tuning that has expired."""
+    """Return whether `path` is a result that has expired."""
     with attempting(f"read {path}", Damaged):
-        tuning = read(path) if path.endswith(SUFFIX) else None
-        return bool(tuning and tuning.has_expired)
+        result = read(path) if path.endswith(SUFFIX) else None
+        return bool(result and result.has_expired)
     return False
 
 
 def remove_expired(root: str) -> None:
-    """Remove expired tunings from the cache `root`. In a large cache, each call has time for a random part."""
+    """Remove expired results from the cache `root`. In a large cache, each call has time for a random part."""
     keys, deadline = os.listdir(root), time.monotonic() + _SWEEP_SECONDS
     for key in random.Random().sample(keys, len(keys)):  # the shared generator is the program's
         folder = os.path.join(root, key)
@@ -80,5 +80,5 @@ def remove_expired(root: str) -> None:
             break
 
 
-def _digest(tuning: object) -> str:
-    return hashlib.sha256(json.dumps(tuning).encode()).hexdigest()
+def _digest(result: object) -> str:
+    return hashlib.sha256(json.dumps(result).encode()).hexdigest()

@@ -12,7 +12,7 @@ import pytest
 from triton_winfix import notices
 
 KEPT = "The result will be kept for the next start."
-PRELUDE = "import triton_winfix\nfrom timed_card import *\nimport terminal"
+PRELUDE = "import triton_winfix\nfrom timed_gpu import *\nimport terminal"
 
 
 class Terminal(io.StringIO):
@@ -138,7 +138,7 @@ def test_each_kind_of_wait_is_announced(machine):
 
         import rig
         from terminal import Terminal, until_said
-        from timed_card import MILLISECONDS, card, launch, tuned
+        from timed_gpu import MILLISECONDS, gpu, launch, tuned
         from windows_faults import inject
 
         from triton_winfix.fs import locks
@@ -151,7 +151,7 @@ def test_each_kind_of_wait_is_announced(machine):
         rig.launch()
         words = ["Compiling the configs"]
         third = "Autotuning the kernel scale: 2"
-        card.milliseconds = lambda block: (block == 256 and until_said(third), MILLISECONDS[block])[1]
+        gpu.milliseconds = lambda block: (block == 256 and until_said(third), MILLISECONDS[block])[1]
         launch(tuned())
         inject(locks.Lock, "acquire", lambda _, seconds: (seconds and until_said("Waiting"), locks.Wait(0, True))[1])
         rig.launch(64)

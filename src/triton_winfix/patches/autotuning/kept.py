@@ -1,4 +1,4 @@
-"""Looks up and stores one kept tuning. Whatever goes wrong here, the kernel is simply tuned."""
+"""Looks up and stores one kept autotuning result. Whatever goes wrong here, the kernel is simply tuned."""
 
 from __future__ import annotations
 
@@ -8,7 +8,7 @@ from collections.abc import Callable
 from dataclasses import dataclass
 
 from ... import settings
-from ...cache import Timing, edits, entries, tunings
+from ...cache import Timing, autotune_results, edits, entries
 from ...fs import files
 from ...hooking import is_on
 from ...logs import attempting, log
@@ -16,22 +16,22 @@ from ..triton import active, user_changes
 from ..triton.triton_shapes import Manager
 from . import rounds
 from .key import in_process_key_of, key_of
-from .request import TuningRequest
+from .request import AutotuneRequest
 
 _asked_before: dict[str, Callable[[], str | None]] = {}  # by Triton's key, the lookup of what we kept for it
 
 
 @dataclass
-class KeptTuning:
-    """The place of one tuning in Triton's cache."""
+class KeptResult:
+    """The place of one autotuning result in Triton's cache."""
 
-    request: TuningRequest
+    request: AutotuneRequest
     manager: Manager
     name: str
 
     @staticmethod
-    def claim_or_discard(request: TuningRequest) -> KeptTuning | None:
-        """Return where this tuning may be kept, or if its key was claimed before, remove what was kept.
+    def claim_or_discard(request: AutotuneRequest) -> KeptResult | None:
+        """Return where the result may be kept, or if its key was claimed before, remove what was kept.
 
         A program that tunes one key twice is measuring. Nothing is kept for that key, so each of its starts is timed.
         None means that nothing is to be kept.
@@ -39,13 +39,15 @@ class KeptTuning:
         uses_tritons_own = getattr(request.tuner, "cache_results", False)
         if (
             not is_on("kept-tunings")
-            or not settings.keeps_tunings()
+            or not settings.keeps_autotune_results()
             or uses_tritons_own
             or user_changes.ignores_cache()
         ):
             return None
-        with attempting(f"keep the tuning of {request.name}", Exception):
-            kept = KeptTuning(request, active.cache_manager(key_of(request)), request.name[:100] + tunings.SUFFIX)
+        with attempting(f"keep the autotuning result of {request.name}", Exception):
+            kept = KeptResult(
+                request, active.cache_manager(key_of(request)), request.name[:100] + autotune_results.SUFFIX
+            )
             key = in_process_key_of(request)
             if key not in _asked_before:
                 _asked_before[key] = functools.partial(kept.manager.get_file, kept.name)
@@ -56,30 +58,32 @@ class KeptTuning:
 
     def read(self) -> list[Timing] | None:
         """Return the kept timings. Damaged ones are removed."""
-        with attempting(f"read the tuning of {self.request.name}", Exception):
+        with attempting(f"read the autotuning result of {self.request.name}", Exception):
             path = self.manager.get_file(self.name)
             return self._read_or_drop(path) if path else None
         return None
 
     def _read_or_drop(self, path: str) -> list[Timing] | None:
         try:
-            tuning = tunings.read(path)
+            result = autotune_results.read(path)
         except entries.Damaged as error:
-            edits.count_repair(f"The kept tuning of {self.request.name} is dropped: {error}")
+            edits.count_repair(f"The kept autotuning result of {self.request.name} is dropped: {error}")
             files.remove(path, budget=0)
             return None
-        if not tuning or tuning.has_expired or len(tuning.timings) != len(self.request.candidates):
+        if not result or result.has_expired or len(result.timings) != len(self.request.configs):
             return None
-        if tuning.is_quick and not is_on("quick-tuning"):
+        if result.is_quick and not is_on("quick-tuning"):
             return None
         entries.note_use(os.path.dirname(path))
-        return tuning.timings
+        return result.timings
 
     def write(self, result: rounds.Measured, *, is_quick: bool) -> None:
-        """Store the timings if the winner's can be repeated, and remove some tunings that have expired."""
-        with attempting(f"keep the tuning of {self.request.name}", Exception):
+        """Store the timings if the winner's can be repeated, and remove some results that have expired."""
+        with attempting(f"keep the autotuning result of {self.request.name}", Exception):
             if result.is_repeatable(self.request.time):
-                self.manager.put(tunings.encode(result.timings, is_quick=is_quick), self.name)
+                self.manager.put(autotune_results.encode(result.timings, is_quick=is_quick), self.name)
             else:
-                log.info("triton_winfix: the tuning of %s is not kept, since its timings vary.", self.request.name)
-            tunings.remove_expired(os.path.dirname(self.manager.cache_dir))
+                log.info(
+                    "triton_winfix: the autotuning result of %s is not kept, since its timings vary.", self.request.name
+                )
+            autotune_results.remove_expired(os.path.dirname(self.manager.cache_dir))

@@ -1,4 +1,4 @@
-"""Copied beside each program that the lab runs: a card with a clock, on which Triton's real `do_bench` works.
+"""Copied beside each program that the lab runs: a GPU with a clock, on which Triton's real `do_bench` works.
 
 The stand-in driver runs nothing, so a launch takes the milliseconds that the test has set for its block size.
 """
@@ -13,7 +13,7 @@ import triton
 import triton.language as tl
 
 MILLISECONDS = {64: 1.6, 128: 1.0, 256: 1.3, 512: 2.0}
-card = SimpleNamespace(clock=0.0, milliseconds=MILLISECONDS.get, launched=[])
+gpu = SimpleNamespace(clock=0.0, milliseconds=MILLISECONDS.get, launched=[])
 _next_launch = threading.local()
 
 
@@ -22,10 +22,10 @@ class Event:
         self.at = None
 
     def record(self):
-        self.at = card.clock
+        self.at = gpu.clock
 
     def elapsed_time(self, end):
-        return round(end.at - self.at, 6) or 1.0  # a real card is never as fast as that
+        return round(end.at - self.at, 6) or 1.0  # a real GPU is never as fast as that
 
 
 class Tensor(rig.Tensor):
@@ -56,7 +56,7 @@ def scale(x_ptr, n, stride, factor, BLOCK: tl.constexpr, MODE: tl.constexpr = 0,
 
 def tuned(blocks=MILLISECONDS, kernel=scale, key=(), config=lambda block: triton.Config({"BLOCK": block}), **options):
     """A new autotuner, which knows as little as one in a new process."""
-    getattr(sys.modules.get("triton_winfix.patches.tuning.kept"), "_asked_before", {}).clear()
+    getattr(sys.modules.get("triton_winfix.patches.autotuning.kept"), "_asked_before", {}).clear()
     return triton.autotune([config(block) for block in blocks], key=list(key), **options)(kernel)
 
 
@@ -70,16 +70,16 @@ def launch(tuner, x=None, n=1024, stride=2, factor=0.5, check=None, **more):
         _next_launch.block, _next_launch.tensor = meta["BLOCK"], x
         return (1,)
 
-    card.launched.clear()
+    gpu.launched.clear()
     tuner[grid](x, n, stride, factor, **more)
-    return card.launched[-1], len(card.launched) - 1
+    return gpu.launched[-1], len(gpu.launched) - 1
 
 
 def _with_clock(launcher):
     def run(*arguments):
         if (block := vars(_next_launch).pop("block", None)) is not None:
-            card.clock += card.milliseconds(block)
-            card.launched.append(block)
+            gpu.clock += gpu.milliseconds(block)
+            gpu.launched.append(block)
             _next_launch.tensor.value += 1
         return launcher(*arguments)
 

@@ -1,4 +1,4 @@
-"""Tunings are kept, and used only where they still hold. The card's clock is a fixture: see lab/timed_card.py."""
+"""Autotuning results are kept, and used only where they still hold. lab/timed_gpu.py imitates the GPU's clock."""
 
 import json
 import os
@@ -8,11 +8,11 @@ from functools import partial
 import pytest
 
 from lab import stacks
-from triton_winfix.cache import tunings
+from triton_winfix.cache import autotune_results
 
 pytestmark = pytest.mark.slow
 
-PRELUDE = "import triton_winfix\nimport rig, triton, triton.language as tl\nfrom timed_card import *"
+PRELUDE = "import triton_winfix\nimport rig, triton, triton.language as tl\nfrom timed_gpu import *"
 TUNE = "print(*launch(tuned()))"
 every_triton = pytest.mark.parametrize("stack", stacks.triton_versions() if stacks.WINDOWS else ["linux"])
 
@@ -26,18 +26,18 @@ def trials(done):
 
 
 def is_served(done, configs=4):
-    """Return whether the last tuning has launched each config just once."""
+    """Return whether the last autotuning has launched each config just once."""
     return trials(done) == configs
 
 
 def kept(machine):
-    return list(machine.cache.glob(f"*/*{tunings.SUFFIX}"))
+    return list(machine.cache.glob(f"*/*{autotune_results.SUFFIX}"))
 
 
 def expire(path):
     with pytest.MonkeyPatch.context() as patch:
-        patch.setattr(tunings.time, "time", lambda: 1e9)
-        path.write_bytes(tunings.encode([1.0, 2.0], is_quick=True))
+        patch.setattr(autotune_results.time, "time", lambda: 1e9)
+        path.write_bytes(autotune_results.encode([1.0, 2.0], is_quick=True))
 
 
 @every_triton
@@ -48,7 +48,7 @@ def test_a_second_process_launches_each_config_once_whatever_the_configs_hold(ma
 
         import triton
         import triton.language as tl
-        from timed_card import launch, tuned
+        from timed_gpu import launch, tuned
 
         Mode = enum.Enum("Mode", "FAST")
 
@@ -71,7 +71,7 @@ def test_it_is_used_only_for_the_same_work(machine):
     def program():
         import triton
         import triton.language as tl
-        from timed_card import Tensor, launch, scale, tuned
+        from timed_gpu import Tensor, launch, scale, tuned
 
         @triton.jit
         def other(x_ptr, n, stride, factor, BLOCK: tl.constexpr):
@@ -94,7 +94,7 @@ def test_it_is_used_only_for_the_same_work(machine):
             "a constant": lambda: launch(tuned(two), MODE=3),
             "the constant's next value": lambda: launch(tuned(two), MODE=4),
             "an option": lambda: launch(tuned(two), enable_fp_fusion=False),
-            "other candidates": lambda: launch(tuned([128, 64])),
+            "other configs": lambda: launch(tuned([128, 64])),
             "other source": lambda: launch(tuned(two, other)),
             "a heuristic": lambda: launch(tuned(two, with_mode(lambda _: 3))),
             "another result of it": lambda: launch(tuned(two, with_mode(lambda _: 4))),
@@ -113,14 +113,14 @@ def test_it_is_used_only_for_the_same_work(machine):
     assert run(machine.shim, program).printed == ["23"]
 
 
-@pytest.mark.parametrize("change", ["card", "driver", "triton"])
+@pytest.mark.parametrize("change", ["gpu", "driver", "triton"])
 def test_another_machine_is_tuned_again(machine, driver, change):
     own = shutil.copytree(driver.parent, machine.folder / "driver") / driver.name
     machine.env.update(RIG_DRIVER=own, LD_LIBRARY_PATH=own.parent)
     body = "print(*launch(tuned([64, 128])))"
     assert not is_served(run(machine.shim, body), 2)
     assert is_served(run(machine.shim, body), 2)
-    if change == "card":  # of the same architecture
+    if change == "gpu":  # of the same architecture
         machine.env["RIG_SHARED_MEMORY"] = 101376
     elif change == "driver":
         os.utime(own, (1e9, 1e9))
@@ -135,24 +135,24 @@ def test_a_bad_choice_does_not_last(machine):
         import time
         import unittest.mock
 
-        from timed_card import MILLISECONDS, Tensor, card, launch, tuned
+        from timed_gpu import MILLISECONDS, Tensor, gpu, launch, tuned
 
-        from triton_winfix.cache import tunings
+        from triton_winfix.cache import autotune_results
 
         def later(**how):
-            card.milliseconds = MILLISECONDS.get
+            gpu.milliseconds = MILLISECONDS.get
             return launch(tuned(), **how)
 
-        card.milliseconds = lambda block: block / 100  # on a tiny input, the smallest block wins
+        gpu.milliseconds = lambda block: block / 100  # on a tiny input, the smallest block wins
         print(launch(tuned(), Tensor(16), n=16)[0], later()[0])
 
-        # Another program's load comes and goes, and the best candidate gets the worst of it.
+        # Another program's load comes and goes, and the best config gets the worst of it.
         calls = itertools.count()
-        card.milliseconds = lambda block: MILLISECONDS[block] * (1 + next(calls) / 100) * (2 if block == 128 else 1)
+        gpu.milliseconds = lambda block: MILLISECONDS[block] * (1 + next(calls) / 100) * (2 if block == 128 else 1)
         print(launch(tuned(), n=4096)[0], later(n=4096)[0])
 
         for days in (29, 31):
-            with unittest.mock.patch.object(tunings.time, "time", return_value=time.time() + days * 86400):
+            with unittest.mock.patch.object(autotune_results.time, "time", return_value=time.time() + days * 86400):
                 print(later()[1] > 4)
 
     assert run(machine.shim, program).printed == ["64 128", "256 128", "False", "True"]
@@ -163,7 +163,7 @@ def test_a_bad_choice_does_not_last(machine):
 def test_if_other_configs_fail_than_before_it_is_tuned_again(machine, failing, blocks, winner):
     def program(failing, blocks, fails):
         import triton
-        from timed_card import launch, tuned
+        from timed_gpu import launch, tuned
         from triton.backends.nvidia.compiler import CUDABackend
         from triton.runtime.errors import OutOfResources
 
@@ -199,7 +199,7 @@ def test_if_other_configs_fail_than_before_it_is_tuned_again(machine, failing, b
 @every_triton
 def test_buffers_are_as_stock_leaves_them(machine, stack):
     def program():
-        from timed_card import Tensor, launch, tuned
+        from timed_gpu import Tensor, launch, tuned
 
         for n, how in enumerate(({"reset_to_zero": ["x_ptr"]}, {"restore_value": ["x_ptr"]}), 1):
             x = Tensor()
@@ -213,12 +213,12 @@ def test_buffers_are_as_stock_leaves_them(machine, stack):
 @every_triton
 @pytest.mark.parametrize("change", ["config hook", "pre_hook", "post_hook", "pre_run_hooks", "launch hook", "timer"])
 @pytest.mark.slow(keep=1)
-def test_a_plain_tuning_is_not_served_once_the_programs_code_takes_part(machine, stack, change):
+def test_a_kept_result_is_not_used_once_the_programs_code_takes_part(machine, stack, change):
     def program(change):
         import sys
 
         import triton
-        from timed_card import launch, scale, tuned
+        from timed_gpu import launch, scale, tuned
 
         tuner = tuned([64, 128])
         match change:
@@ -244,9 +244,9 @@ def test_a_plain_tuning_is_not_served_once_the_programs_code_takes_part(machine,
     assert len(kept(machine)) == 1
 
 
-def test_two_autotuners_whose_keys_differ_only_in_name_both_keep_their_tunings(machine):
+def test_two_autotuners_whose_keys_differ_only_in_name_both_keep_their_results(machine):
     def program():
-        from timed_card import launch, tuned
+        from timed_gpu import launch, tuned
 
         tuners = [tuned([64, 128], key=[name]) for name in ("n", "stride")]
         print(sum(launch(tuner, n=512, stride=512)[1] for tuner in tuners))
@@ -257,11 +257,11 @@ def test_two_autotuners_whose_keys_differ_only_in_name_both_keep_their_tunings(m
 
 def test_a_key_that_a_process_tunes_again_is_really_timed(machine):
     def program():
-        from timed_card import MILLISECONDS, card, launch, tuned
+        from timed_gpu import MILLISECONDS, gpu, launch, tuned
 
         tuner = tuned([64, 128])
         for n in (576, 1024, 4096):
-            card.milliseconds = lambda block, n=n: MILLISECONDS[block] * n / 1024
+            gpu.milliseconds = lambda block, n=n: MILLISECONDS[block] * n / 1024
             tuner.cache.clear()
             launch(tuner, n=n)
             print(tuner.configs_timings[tuner.best_config][0])
@@ -271,7 +271,7 @@ def test_a_key_that_a_process_tunes_again_is_really_timed(machine):
 
 
 @pytest.mark.parametrize("options", ["", "cache_results=True"])
-def test_with_quick_tuning_off_only_a_full_tuning_is_served(machine, options):
+def test_with_quick_tuning_off_only_a_fully_timed_result_is_used(machine, options):
     body, off = f"print(*launch(tuned([64, 128], {options})))", {"TRITON_WINFIX_DISABLE": "quick-tuning"}
     quick = trials(run(machine.shim, body))
     assert trials(run(machine.shim, body, env=off)) > 1.5 * quick
@@ -280,7 +280,7 @@ def test_with_quick_tuning_off_only_a_full_tuning_is_served(machine, options):
 
 
 @pytest.mark.parametrize("options", ["", "cache_results=True"])
-def test_a_tuning_of_0_2_0_is_served_and_counts_as_quick(machine, options):
+def test_a_result_of_0_2_0_is_used_and_counts_as_quick(machine, options):
     body, off = f"print(*launch(tuned([64, 128], {options})))", {"TRITON_WINFIX_DISABLE": "quick-tuning"}
     old = run(machine.shim, f"print(triton_winfix.__file__)\n{body}", env={**off, **machine.release("0.2.0")})
     assert stacks.RELEASES["0.2.0"] in old.printed[0]
@@ -288,18 +288,18 @@ def test_a_tuning_of_0_2_0_is_served_and_counts_as_quick(machine, options):
     assert trials(run(machine.shim, body, env=off)) > 2
 
 
-def test_a_tuning_of_0_3_0_is_served(machine):
+def test_a_result_of_0_3_0_is_used(machine):
     run(machine.shim, env=machine.release("0.3.0"))
     assert is_served(run(machine.shim))
 
 
-def test_a_brief_timing_has_enough_samples_on_a_slow_card(machine):
+def test_a_brief_timing_has_enough_samples_on_a_slow_gpu(machine):
     def program():
         import triton
-        from timed_card import card, launch, tuned
+        from timed_gpu import gpu, launch, tuned
         from windows_faults import inject
 
-        from triton_winfix.patches.tuning.request import TuningRequest
+        from triton_winfix.patches.autotuning.request import AutotuneRequest
 
         samples = []
 
@@ -311,11 +311,11 @@ def test_a_brief_timing_has_enough_samples_on_a_slow_card(machine):
             samples[-1] += len(times)
             return summarize(times, *how)
 
-        time_briefly = inject(TuningRequest, "_time_briefly", count)
+        time_briefly = inject(AutotuneRequest, "_time_briefly", count)
         summarize = inject(triton.testing, "_summarize_statistics", add)
 
         def clear_cache(_):
-            card.clock += 1.5
+            gpu.clock += 1.5
 
         triton.runtime.driver.active.clear_cache = clear_cache
         launch(tuned())
@@ -327,16 +327,16 @@ def test_a_brief_timing_has_enough_samples_on_a_slow_card(machine):
 
 def test_a_burst_of_other_work_is_not_all_that_a_config_is_judged_by(machine):
     def program():
-        from timed_card import card, launch, tuned
+        from timed_gpu import gpu, launch, tuned
 
         usual, slowed = {64: 0.32, 128: 0.2, 256: 0.26}, iter([4.0] * 8)
-        card.milliseconds = lambda block: next(slowed, 0.2) if block == 128 else usual[block]
+        gpu.milliseconds = lambda block: next(slowed, 0.2) if block == 128 else usual[block]
         print(launch(tuned(usual))[0])
 
     assert run(machine.stock, program).printed == run(machine.shim, program).printed == ["128"]
 
 
-def test_an_expired_tuning_goes_when_another_is_made(machine):
+def test_an_expired_result_goes_when_another_is_made(machine):
     run(machine.shim, "for n in (16, 4096): launch(tuned([64, 128]), n=n)")
     expired, good = kept(machine)
     expire(expired)
@@ -364,7 +364,7 @@ def test_ours_stand_aside(machine, env, options, files):
 
 def test_under_the_bounds_checker_none_is_read_or_written(machine):
     def program():
-        from timed_card import launch, tuned
+        from timed_gpu import launch, tuned
 
         import triton_winfix
 
@@ -379,7 +379,7 @@ def test_under_the_bounds_checker_none_is_read_or_written(machine):
 def test_a_subclass_that_passes_on_what_it_lacks(machine):
     def program():
         import triton
-        from timed_card import launch, scale, tuned
+        from timed_gpu import launch, scale, tuned
 
         class Delegating(triton.runtime.Autotuner):
             def __getattr__(self, name):
@@ -391,7 +391,7 @@ def test_a_subclass_that_passes_on_what_it_lacks(machine):
     assert run(machine.shim, program).printed[1] == "128 4"
 
 
-def test_processes_that_tune_at_once_leave_one_whole_tuning(machine):
+def test_processes_that_tune_at_once_leave_one_whole_result(machine):
     started = [machine.start(TUNE, prelude=PRELUDE) for _ in range(3)]
     runs = [machine.finish(process).ok() for process in started]
     assert {done.printed[0].split()[0] for done in runs} == {"128"}
@@ -406,7 +406,7 @@ def test_the_cache_commands_see_them(machine):
         return json.loads(machine.command("cache", *words, "--json").stdout)
 
     def program():
-        from timed_card import launch, tuned
+        from timed_gpu import launch, tuned
 
         for n in (16, 1024, 4096, 16384):
             launch(tuned([64, 128]), n=n)

@@ -1,4 +1,4 @@
-"""The text that stands for a value in a tuning's key."""
+"""The text that stands for a value in the key of an autotuning result."""
 
 import dataclasses
 import enum
@@ -9,7 +9,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from triton_winfix.patches.tuning.describe import Indescribable, exactly, roughly
+from triton_winfix.patches.autotuning.describe import Indescribable, exactly, roughly
 
 Mode = enum.Enum("Mode", "FAST EXACT")
 

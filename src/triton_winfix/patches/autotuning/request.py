@@ -1,4 +1,4 @@
-"""Holds one tuning that Triton's autotuner has asked for, and times and compiles its candidates."""
+"""Times and compiles the configs that Triton's autotuner has asked about for one launch."""
 
 from __future__ import annotations
 
@@ -19,11 +19,11 @@ _LONGEST_NAME = 150  # of a kernel, in the names of its files
 
 
 @dataclass
-class TuningRequest:
-    """An autotuner, the candidates that it wants timed, and the arguments of the launch."""
+class AutotuneRequest:
+    """An autotuner, the configs that it wants timed, and the arguments of the launch."""
 
     tuner: Autotuner
-    candidates: list[Config]
+    configs: list[Config]
     args: tuple[object, ...]
     options: dict[str, object]
     _one_sample: float = 0.0  # the milliseconds that a sample last took, with the clearing of the GPU's cache
@@ -45,7 +45,7 @@ class TuningRequest:
         return layers
 
     def derived(self, config: Config) -> dict[str, object]:
-        """Return the arguments that the heuristics work out for this candidate."""
+        """Return the arguments that the heuristics work out for this config."""
         derived: dict[str, object] = {}
         for layer in self.layers[:-1]:
             for name, heuristic in layer.values.items():
@@ -74,7 +74,7 @@ class TuningRequest:
         )
 
     def time(self, index: int, length: Length | None) -> Timing:
-        """Time one candidate with Triton's own code. Without a `length`, the autotuner's own applies."""
+        """Time one config with Triton's own code. Without a `length`, the autotuner's own applies."""
         timer = functools.partial(self._time_briefly, length) if length else None
         return self._bench(_StandIn(self.tuner, do_bench=timer) if timer else self.tuner, index)
 
@@ -96,13 +96,13 @@ class TuningRequest:
         return self._bench(once, index)
 
     def _bench(self, tuner: Any, index: int) -> Timing:
-        return type(self.tuner)._bench(tuner, *self.args, config=self.candidates[index], **self.options)
+        return type(self.tuner)._bench(tuner, *self.args, config=self.configs[index], **self.options)
 
     # Compiling
 
     @contextmanager
     def compiling_ahead(
-        self, configs: Sequence[Config], only_if: Callable[[TuningRequest], bool] = bool
+        self, configs: Sequence[Config], only_if: Callable[[AutotuneRequest], bool] = bool
     ) -> Iterator[Role]:
         """While this lasts, the kernel's first compile that misses the cache compiles all `configs` side by side.
 

@@ -1,4 +1,4 @@
-"""A tuning's candidates compile on threads, and nobody can tell but by the clock."""
+"""An autotuner's configs compile on threads, and nobody can tell but by the clock."""
 
 import json
 import re
@@ -12,7 +12,7 @@ from triton_winfix.toolchain import capacity
 
 pytestmark = pytest.mark.slow
 
-PRELUDE = "import triton_winfix, timed_card, compile_threads"
+PRELUDE = "import triton_winfix, timed_gpu, compile_threads"
 PROGRAMS = Path(__file__).with_name("programs")
 SAFE = ["3.5", "3.6", "3.7", "3.8"] if stacks.WINDOWS else ["linux-3.6", "linux"]
 safe_on_threads = pytest.mark.parametrize("stack", SAFE[::-1])
@@ -31,7 +31,7 @@ def both(machine, body, **options):
 
 
 @safe_on_threads
-def test_candidates_that_fail_behave_as_on_stock(machine, stack):
+def test_configs_that_fail_behave_as_on_stock(machine, stack):
     def program():
         import contextlib
         import io
@@ -39,7 +39,7 @@ def test_candidates_that_fail_behave_as_on_stock(machine, stack):
         import triton
         import triton.language as tl
         from compile_threads import on_workers
-        from timed_card import launch, tuned
+        from timed_gpu import launch, tuned
 
         @triton.jit
         def faulty(x_ptr, n, stride, factor, BLOCK: tl.constexpr):
@@ -74,7 +74,7 @@ def test_candidates_that_fail_behave_as_on_stock(machine, stack):
 
 @safe_on_threads
 @pytest.mark.slow(keep=1)
-def test_after_ctrl_c_no_worker_is_left_and_a_later_tuning_works(machine, stack):
+def test_after_ctrl_c_no_worker_is_left_and_later_autotuning_works(machine, stack):
     def program():
         import _thread
         import signal
@@ -83,7 +83,7 @@ def test_after_ctrl_c_no_worker_is_left_and_a_later_tuning_works(machine, stack)
         import time
 
         from compile_threads import threads
-        from timed_card import card, launch, tuned
+        from timed_gpu import gpu, launch, tuned
 
         heard = threading.Semaphore(0)
 
@@ -110,7 +110,7 @@ def test_after_ctrl_c_no_worker_is_left_and_a_later_tuning_works(machine, stack)
         try:
             launch(tuner)
         except KeyboardInterrupt:
-            print(threading.active_count(), len(threads) <= 2, [*card.launched])
+            print(threading.active_count(), len(threads) <= 2, [*gpu.launched])
         print(launch(tuner)[0], len(threads))
 
     assert machine.use(stack).shim(program, prelude=PRELUDE).ok().printed == ["1 True []", "128 4"]
@@ -125,7 +125,7 @@ def test_under_the_programs_timer_the_configs_compile_ahead_and_overlap_nothing(
         import triton
         import triton.language as tl
         from compile_threads import on_workers, threads
-        from timed_card import Tensor, card, launch, scale, tuned
+        from timed_gpu import Tensor, gpu, launch, scale, tuned
 
         @triton.jit
         def flush(x_ptr):
@@ -135,7 +135,7 @@ def test_under_the_programs_timer_the_configs_compile_ahead_and_overlap_nothing(
             flush.warmup(Tensor(), grid=(1,))
             call()
             others.append(threading.active_count() - 1)
-            return [card.milliseconds(card.launched[-1])] * 3
+            return [gpu.milliseconds(gpu.launched[-1])] * 3
 
         class Restoring(triton.runtime.Autotuner):
             def __init__(self, **options):
@@ -176,7 +176,7 @@ def test_a_timer_that_sets_another_state_for_each_config_gets_stocks_binaries(ma
         import triton
         import triton.language as tl
         from compile_threads import on_workers
-        from timed_card import launch, tuned
+        from timed_gpu import launch, tuned
 
         @triton.jit
         def square(x_ptr, n, stride, factor, BLOCK: tl.constexpr, MODE: tl.constexpr):
@@ -210,7 +210,7 @@ def test_under_a_timer_whose_state_the_key_misses_nothing_compiles_ahead(machine
         import triton
         import triton.language as tl
         from compile_threads import on_workers
-        from timed_card import launch, tuned
+        from timed_gpu import launch, tuned
 
         own, precisions, seen = types.ModuleType("own"), iter(["tf32", "ieee", "ieee"]), []
 
@@ -252,7 +252,7 @@ def test_whatever_a_signal_raises_gets_through_once_no_worker_compiles(machine, 
         import time
 
         from compile_threads import on_workers
-        from timed_card import launch, tuned
+        from timed_gpu import launch, tuned
 
         def on_signal(*_):
             raise TimeoutError if "compile" in moment else SystemExit
@@ -288,7 +288,7 @@ def test_a_program_that_is_in_async_compile_mode(machine, stack):
 
         import triton
         from compile_threads import threads
-        from timed_card import launch, tuned
+        from timed_gpu import launch, tuned
 
         with ThreadPoolExecutor(2, "theirs") as pool, triton.AsyncCompileMode(pool):
             print(launch(tuned([64, 128]))[0], {each.name.split("_")[0] for each in threads})
@@ -299,8 +299,8 @@ def test_a_program_that_is_in_async_compile_mode(machine, stack):
     assert machine.shim(program, prelude=PRELUDE).ok().launches == 6
 
 
-def test_a_kept_tuning_whose_kernels_have_left_the_cache_compiles_them_on_threads(machine):
-    body = "print(*timed_card.launch(timed_card.tuned()), compile_threads.on_workers())"
+def test_a_kept_result_whose_kernels_have_left_the_cache_compiles_them_on_threads(machine):
+    body = "print(*timed_gpu.launch(timed_gpu.tuned()), compile_threads.on_workers())"
     machine.shim(body, prelude=PRELUDE).ok()
     for group in machine.cache.glob("*/__grp__*"):
         group.unlink()
@@ -315,7 +315,7 @@ def test_a_program_that_watches_its_compiles_gets_them_in_order_on_its_own_threa
 
         import triton
         from compile_threads import on_workers, threads
-        from timed_card import launch, scale, tuned
+        from timed_gpu import launch, scale, tuned
         from triton.backends.nvidia.compiler import CUDABackend
         from triton.runtime import Autotuner
 
@@ -352,14 +352,14 @@ def test_a_program_that_watches_its_compiles_gets_them_in_order_on_its_own_threa
     assert machine.shim(program, prelude=PRELUDE).ok().printed[-1] == "0 {'MainThread'} 22"
 
 
-def test_workers_compile_for_the_card_that_is_in_use(machine):
+def test_workers_compile_for_the_gpu_that_is_in_use(machine):
     def program():
         import threading
 
         import triton
         import triton.language as tl
         from compile_threads import on_workers
-        from timed_card import launch, tuned
+        from timed_gpu import launch, tuned
 
         driver, thread = triton.runtime.driver.active, threading.local()
         driver.get_current_device = lambda: getattr(thread, "device", 0)
@@ -398,7 +398,7 @@ def test_a_worker_leaves_a_kernel_that_another_process_has_to_the_main_thread(ma
         import threading
 
         from compile_threads import on_workers
-        from timed_card import launch, tuned
+        from timed_gpu import launch, tuned
         from windows_faults import inject
 
         from triton_winfix.fs import locks
@@ -420,7 +420,7 @@ def test_a_worker_leaves_a_kernel_that_another_process_has_to_the_main_thread(ma
 def test_before_3_5_it_stands_down(machine):
     def program():
         from compile_threads import on_workers
-        from timed_card import launch, tuned
+        from timed_gpu import launch, tuned
 
         launch(tuned([64, 128]))
         print(on_workers())
@@ -452,7 +452,7 @@ def test_threads_give_the_binaries_of_a_serial_compile(machine, stack, blocks):
         import triton
         import triton.language as tl
         from compile_threads import on_workers
-        from timed_card import card, launch, tuned
+        from timed_gpu import gpu, launch, tuned
 
         from triton_winfix.toolchain import capacity
 
@@ -469,7 +469,7 @@ def test_threads_give_the_binaries_of_a_serial_compile(machine, stack, blocks):
         def config(each):
             return triton.Config({"BLOCK": each[0], "MODE": each[1]}, num_warps=2 ** (each[1] % 3))
 
-        card.milliseconds = lambda block: 9.0
+        gpu.milliseconds = lambda block: 9.0
         launch(tuned(itertools.product(range(blocks), range(25)), mixed, config=config))
         print(sorted(hashlib.sha256(each.kernel).hexdigest() for each in mixed.device_caches[0][0].values()))
         print(on_workers())

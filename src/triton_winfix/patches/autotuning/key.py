@@ -1,4 +1,4 @@
-"""Works out the key of a kept tuning, from the kernel, its candidates, the input's rough size and the machine."""
+"""Works out the key of a kept result, from the kernel, its configs, the input's rough size and the machine."""
 
 from __future__ import annotations
 
@@ -11,26 +11,26 @@ from ...diagnosis import driver_files
 from ..triton import active
 from ..triton.triton_shapes import Autotuner, Config
 from .describe import Indescribable, exactly, roughly, source_of
-from .request import TuningRequest
+from .request import AutotuneRequest
 
 _OPTIONS_OF_JIT = ("debug", "noinline", "do_not_specialize", "do_not_specialize_on_alignment")
 
 
-def key_of(request: TuningRequest) -> str:
+def key_of(request: AutotuneRequest) -> str:
     """Return a key that is the same in every process that does this work. Raise if any part is in doubt."""
     parts = [
         _kernel(request.layers[-1]),
-        *(_candidate(config, request) for config in request.candidates),
+        *(_config(config, request) for config in request.configs),
         _arguments(request),
         _timer(request.timer, request.tuner),
         *active.compiler_identity(),
-        exactly(active.card_properties()),
+        exactly(active.gpu_properties()),
         _driver(),
     ]
     return _digest(parts)
 
 
-def in_process_key_of(request: TuningRequest) -> str:
+def in_process_key_of(request: AutotuneRequest) -> str:
     """Return a digest of the kernel, its configs and the autotuner's own key. Triton tunes each such key once."""
     tuner, arguments = request.tuner, request.arguments
     values = {name: arguments.get(name) for name in _key_names(tuner)}
@@ -49,13 +49,13 @@ def _kernel(kernel: Any) -> str:
     return exactly((kernel, defaults, options, active.debug_settings()))
 
 
-def _candidate(config: Config, request: TuningRequest) -> str:
+def _config(config: Config, request: AutotuneRequest) -> str:
     override = getattr(config, "ir_override", None)
     fixed = exactly((vars(config), Path(override).read_bytes() if override else None))
     return fixed + _values(request.derived(config), request)
 
 
-def _arguments(request: TuningRequest) -> str:
+def _arguments(request: AutotuneRequest) -> str:
     arguments = request.arguments
     if arguments.pop("warmup", None):
         raise Indescribable("a warm-up launches nothing, so its timings mean nothing")
@@ -63,7 +63,7 @@ def _arguments(request: TuningRequest) -> str:
     return _values(arguments, request) + ("" if callable(grid) else roughly(grid))
 
 
-def _values(values: dict[str, object], request: TuningRequest) -> str:
+def _values(values: dict[str, object], request: AutotuneRequest) -> str:
     """Describe arguments: exactly if they are in the autotuner's key or are compiled in, and else by their size."""
     variables = {each.name for each in request.layers[-1].params if not each.is_constexpr}
     inputs = variables.difference(_key_names(request.tuner))

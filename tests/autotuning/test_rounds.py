@@ -1,11 +1,11 @@
-"""Which candidates are timed, and for how long."""
+"""Which configs are timed, and for how long."""
 
 import math
 
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from triton_winfix.patches.tuning import rounds
+from triton_winfix.patches.autotuning import rounds
 
 speeds = st.lists(st.floats(0.002, 40) | st.just(math.inf), min_size=1, max_size=30)
 
@@ -21,7 +21,7 @@ def timer(milliseconds, calls=None, factor=lambda index, length, call: 1):
 
 
 @given(speeds)
-def test_on_a_quiet_card_the_winner_is_stocks(milliseconds):
+def test_on_a_quiet_gpu_the_winner_is_stocks(milliseconds):
     time = timer(milliseconds)
     result = rounds.in_rounds(len(milliseconds), time)
     assert rounds.winner(result.timings) == milliseconds.index(min(milliseconds))
@@ -29,7 +29,7 @@ def test_on_a_quiet_card_the_winner_is_stocks(milliseconds):
 
 
 @given(speeds, st.floats(1, 3))
-def test_a_card_that_slows_in_longer_runs_does_not_make_a_loser_win(milliseconds, slowdown):
+def test_a_gpu_that_slows_in_longer_runs_does_not_make_a_loser_win(milliseconds, slowdown):
     time = timer(milliseconds, factor=lambda _, length, __: 1 if length == rounds.BRIEF else slowdown)
     result = rounds.in_rounds(len(milliseconds), time)
     assert math.isclose(milliseconds[rounds.winner(result.timings)], min(milliseconds))
@@ -60,7 +60,7 @@ def test_a_burst_of_other_work_gets_no_loser_kept(milliseconds, start, duration)
 
     result = rounds.in_rounds(4, time)
     is_right = milliseconds[rounds.winner(result.timings)] == 0.1
-    # A load that outlasts the whole tuning cannot be told from a slower card.
+    # A load that outlasts all the autotuning cannot be told from a slower GPU.
     assert is_right or not result.is_repeatable(time) or start + duration > clock - 18
 
 
@@ -70,7 +70,7 @@ def test_a_slow_kernel_costs_one_brief_timing_more_than_on_stock():
     assert calls == [(0, rounds.BRIEF), (1, None), (2, None), (0, None)]
 
 
-def test_a_slow_first_candidate_costs_one_full_timing():
+def test_a_slow_first_config_costs_one_full_timing():
     calls = []
     rounds.in_rounds(4, timer([50, 1, 2, 3], calls))
     assert [index for index, length in calls if length is None] == [1]

@@ -1,4 +1,4 @@
-"""Autotuners of every make behave as on stock. The card's clock is a fixture: see lab/timed_card.py."""
+"""Autotuners of every make behave as on stock. The GPU's clock is a fixture: see lab/timed_gpu.py."""
 
 import json
 import random
@@ -14,7 +14,7 @@ PROGRAM = (Path(__file__).with_name("programs") / "autotuners.py").read_text()
 PLAIN = ["reset", "restore", "pruning", "model", "heuristic", "strict grid", "wrapping"]
 NOT_PLAIN = ["pre_hook", "post_hook", "config hook", "timer", "partial timer", "impatient", "checking"]
 NOT_PLAIN += ["timer with a state", "restoring"]
-SIZES = (1024, 992)  # one kept tuning serves both, though only the smallest block divides the second
+SIZES = (1024, 992)  # one kept autotuning result serves both, though only the smallest block divides the second
 
 
 def recipes(seed):

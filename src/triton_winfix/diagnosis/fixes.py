@@ -1,6 +1,6 @@
 """Chooses which Triton or torch to install. `installer` writes the commands.
 
-A cure moves torch down only for a GPU that no later torch has code for.
+A fix moves torch down only for a GPU that no later torch has code for.
 """
 
 from __future__ import annotations
@@ -14,27 +14,27 @@ from .. import settings
 from ..shell import command, open_page
 from . import compatibility, driver, installed, installer
 from .compatibility import LAST_TRITON_FOR_TURING, NEWEST_TESTED_TRITON, OLDEST_WINDOWS_TRITON, TorchRelease
-from .finding import Aside, Cure
+from .finding import Aside, Fix
 from .installed import Release, Torch
 from .installer import Commands
 
-NEW_DRIVER = Cure("Install the newest driver for your card.", (open_page("https://www.nvidia.com/drivers"),))
-OTHER_PYTHON = Cure(
+NEW_DRIVER = Fix("Install the newest driver for your GPU.", (open_page("https://www.nvidia.com/drivers"),))
+OTHER_PYTHON = Fix(
     "No Triton is built for this Python. It needs one with 64 bits, and on ARM64 Python 3.11 or later.",
     (command("winget", "install", "Python.Python.3.12"),),
 )
-_PYTORCH = Cure(
-    "Choose a build for your card on PyTorch's page.", (open_page("https://pytorch.org/get-started/locally/"),)
+_PYTORCH = Fix(
+    "Choose a build for your GPU on PyTorch's page.", (open_page("https://pytorch.org/get-started/locally/"),)
 )
 _WHEELS_ONLY = ("--only-binary", ":all:")
 
 
-def fitting_triton() -> Cure:
-    """Return the cure that installs the Triton for this torch, or else the closest one that the index has.
+def fitting_triton() -> Fix:
+    """Return the fix that installs the Triton for this torch, or else the closest one that the index has.
 
     Any Triton that is in its way is moved aside first.
     """
-    torch, card, wanted = installed.torch(), driver.ask().card, compatibility.triton_for_torch()
+    torch, gpu, wanted = installed.torch(), driver.ask().gpu, compatibility.triton_for_torch()
     if torch and torch.brings_its_triton:
         return replacing(
             tuple(installed.tritons()), installer.install(f"torch=={torch.version}", index=index_of(torch))
@@ -45,13 +45,13 @@ def fitting_triton() -> Cure:
         return _later_pair(torch)
     if not torch:
         wanted = held_back_triton()
-    cure = _install_triton(wanted).after(_loss_for_the_card(wanted))
+    fix = _install_triton(wanted).after(_loss_for_the_gpu(wanted))
     if torch and not has_a_known_wheel(wanted):
-        cure = cure.after(_why_the_closest(torch, wanted))
-    if card and card.capability < compatibility.OLDEST_CARD:
-        cure = cure.after(f"This lets programs import Triton, but no Triton can run a kernel on the {card}.")
+        fix = fix.after(_why_the_closest(torch, wanted))
+    if gpu and gpu.capability < compatibility.OLDEST_GPU:
+        fix = fix.after(f"This lets programs import Triton, but no Triton can run a kernel on the {gpu}.")
     is_plain = set(installed.tritons()) <= {"triton-windows"} and not held_back_triton()
-    return replace(cure, is_done_by_setup=bool(settings.WINDOWS and torch and is_plain))
+    return replace(fix, is_done_by_setup=bool(settings.WINDOWS and torch and is_plain))
 
 
 def _why_the_closest(torch: Torch, wanted: Release | None) -> str:
@@ -64,25 +64,25 @@ def _why_the_closest(torch: Torch, wanted: Release | None) -> str:
 
 
 def held_back_triton() -> Release | None:
-    """Return the installed Triton, if the card would lose kernels with a newer one."""
-    card, triton = driver.ask().card, installed.triton_release()
-    return triton if card and triton and compatibility.holds_triton_back(card.capability, triton) else None
+    """Return the installed Triton, if the GPU would lose kernels with a newer one."""
+    gpu, triton = driver.ask().gpu, installed.triton_release()
+    return triton if gpu and triton and compatibility.holds_triton_back(gpu.capability, triton) else None
 
 
-def _loss_for_the_card(new: Release | None) -> str:
-    """Return what the card loses if the Triton `new`, or for None the newest, is installed. It is "" for nothing."""
+def _loss_for_the_gpu(new: Release | None) -> str:
+    """Return what the GPU loses if the Triton `new`, or for None the newest, is installed. It is "" for nothing."""
     if not held_back_triton() or (new and new <= LAST_TRITON_FOR_TURING):
         return ""
     return (
-        f"On the {driver.ask().card}, kernels such as SageAttention's need Triton 3.2 or older, and torch.compile "
+        f"On the {driver.ask().gpu}, kernels such as SageAttention's need Triton 3.2 or older, and torch.compile "
         "needs the newer one that torch is made for. Go on only if you can do without those kernels."
     )
 
 
-def triton_outside_user_site() -> Cure:
-    """Return the cure that installs a Triton where a program that starts with -s finds it, for the torch it finds."""
+def triton_outside_user_site() -> Fix:
+    """Return the fix that installs a Triton where a program that starts with -s finds it, for the torch it finds."""
     wanted = held_back_triton() or compatibility.triton_for_torch(user_site=False)
-    return Cure.by(*installer.install(*_triton_requirements(wanted), user_site=False))
+    return Fix.by(*installer.install(*_triton_requirements(wanted), user_site=False))
 
 
 def _predates_windows_triton(torch: Torch, wanted: Release | None) -> bool:
@@ -93,10 +93,10 @@ def _predates_windows_triton(torch: Torch, wanted: Release | None) -> bool:
     return (1, 0) <= installed.release(torch.version) < min(compatibility.TORCHES)
 
 
-def _later_pair(torch: Torch) -> Cure:
-    """Return the cure for a torch that is older than every Triton for Windows: a later torch, with its Triton."""
+def _later_pair(torch: Torch) -> Fix:
+    """Return the fix for a torch that is older than every Triton for Windows: a later torch, with its Triton."""
     oldest = dotted(compatibility.oldest_windows_triton())
-    advice = f"torch {torch.version} is too old for triton-windows, which begins at {oldest} for this processor."
+    advice = f"torch {torch.version} is too old for triton-windows, which begins at {oldest} for this CPU."
     later = [
         each for each in compatibility.torches_after(installed.release(torch.version)) if has_a_known_wheel(each.triton)
     ]
@@ -105,11 +105,11 @@ def _later_pair(torch: Torch) -> Cure:
     return _move_to(later[-1]).after(f"{advice} torch {later[-1].version} is new enough.")
 
 
-def triton_for_turing() -> Cure:
-    """Return the cure that installs a Triton with all kernels for Volta and Turing cards. torch stays as it is."""
+def triton_for_turing() -> Fix:
+    """Return the fix that installs a Triton with all kernels for Volta and Turing GPUs. torch stays as it is."""
     last, torch, wanted = LAST_TRITON_FOR_TURING, installed.torch(), compatibility.triton_for_torch()
     if not compatibility.has_triton_for_turing():
-        return Cure(f"Triton {dotted(last)} has no wheel for this Python. It needs Python 3.13 or older, for x64.")
+        return Fix(f"Triton {dotted(last)} has no wheel for this Python. It needs Python 3.13 or older, for x64.")
     if wanted and OLDEST_WINDOWS_TRITON <= wanted <= last:
         return _install_triton(wanted)
     if not torch:
@@ -118,8 +118,8 @@ def triton_for_turing() -> Cure:
     return _install_triton(last).after(cost)
 
 
-def triton_for_blackwell() -> Cure:
-    """Return the cure that installs a Triton for Blackwell cards, and a later torch if this one is too old for it."""
+def triton_for_blackwell() -> Fix:
+    """Return the fix that installs a Triton for Blackwell GPUs, and a later torch if this one is too old for it."""
     first, wanted = compatibility.FIRST_TRITON_FOR_BLACKWELL, compatibility.triton_for_torch()
     if not wanted or wanted >= first:
         return fitting_triton()
@@ -127,35 +127,35 @@ def triton_for_blackwell() -> Cure:
     return next((_move_to(each) for each in later if each.triton >= first), _PYTORCH)
 
 
-def torch_for_card() -> Cure:
-    """Return the cure that installs a torch which suits the card and the driver. Its version stays if it can."""
-    gpu, version = driver.ask(), installed.parse(installed.version("torch") or "0")
+def torch_for_gpu() -> Fix:
+    """Return the fix that installs a torch which suits the GPU and the driver. Its version stays if it can."""
+    answer, version = driver.ask(), installed.parse(installed.version("torch") or "0")
     release = version.major, version.minor
-    last = _last_torch_for(gpu.card) if gpu.card else None
+    last = _last_torch_for(answer.gpu) if answer.gpu else None
     if last and release > installed.release(last.version):
-        why = f"We know of no torch after {last.version} that has code for the {gpu.card}, so this goes back to it."
+        why = f"We know of no torch after {last.version} that has code for the {answer.gpu}, so this goes back to it."
         return _move_to(last).after(why)
-    if not gpu.card or release not in compatibility.TORCHES or version.is_prerelease:
+    if not answer.gpu or release not in compatibility.TORCHES or version.is_prerelease:
         return _PYTORCH
     own = compatibility.TORCHES[release]._replace(version=version.base_version)
     candidates = [own, *compatibility.torches_after(release)]
     for candidate in candidates:
-        if compatibility.best_build(candidate, gpu.card.capability, gpu.cuda):
+        if compatibility.best_build(candidate, answer.gpu.capability, answer.cuda):
             return _move_to(candidate)
-    is_up_to_the_driver = any(compatibility.builds_for_card(each, gpu.card.capability) for each in candidates)
+    is_up_to_the_driver = any(compatibility.builds_for_gpu(each, answer.gpu.capability) for each in candidates)
     return NEW_DRIVER if is_up_to_the_driver else _PYTORCH
 
 
-def _last_torch_for(card: driver.Card) -> TorchRelease | None:
-    """Return the last torch for a card from before Turing, which CUDA 13 has dropped. For any other, return None."""
+def _last_torch_for(gpu: driver.Gpu) -> TorchRelease | None:
+    """Return the last torch for a GPU from before Turing, which CUDA 13 has dropped. For any other, return None."""
     serving = [
-        each for each in compatibility.torches_after((0, 0)) if compatibility.builds_for_card(each, card.capability)
+        each for each in compatibility.torches_after((0, 0)) if compatibility.builds_for_gpu(each, gpu.capability)
     ]
-    return serving[-1] if serving and card.capability < compatibility.TURING else None
+    return serving[-1] if serving and gpu.capability < compatibility.TURING else None
 
 
-def _move_to(target: TorchRelease) -> Cure:
-    """Return the cure that installs the torch `target`, with its Triton and the packages that are tied to its build."""
+def _move_to(target: TorchRelease) -> Fix:
+    """Return the fix that installs the torch `target`, with its Triton and the packages that are tied to its build."""
     tag, old = _tag_for(target), installed.version("torch") or "0"
     if tag is None or target.version + tag == old:
         return _PYTORCH
@@ -169,34 +169,34 @@ def _move_to(target: TorchRelease) -> Cure:
     if installed.release(old) != installed.release(target.version):
         commands += triton_commands(target.triton)
         replaced += _tritons_in_the_way(target.triton)
-        advice = f"{_loss_for_the_card(target.triton)} {advice}"
+        advice = f"{_loss_for_the_gpu(target.triton)} {advice}"
     return replacing(replaced, tuple(dict.fromkeys(commands))).after(advice)
 
 
 def _tag_for(target: TorchRelease) -> str | None:
     """Return the end of the version to install, such as +cu128. It is "" for PyPI's build, and None if none serves."""
-    torch, gpu = installed.torch(), driver.ask()
-    if gpu.card:
-        build = compatibility.best_build(target, gpu.card.capability, gpu.cuda)
+    torch, answer = installed.torch(), driver.ask()
+    if answer.gpu:
+        build = compatibility.best_build(target, answer.gpu.capability, answer.cuda)
         return f"+{build}" if build else None
     if torch and not torch.is_for_cpu:
         return f"+{torch.build}" if torch.build in target.builds else None
     return ""
 
 
-def replacing(distributions: tuple[str, ...], commands: Commands) -> Cure:
-    """Return the cure that runs `commands`, once any `distributions` are out of the way."""
+def replacing(distributions: tuple[str, ...], commands: Commands) -> Fix:
+    """Return the fix that runs `commands`, once any `distributions` are out of the way."""
     if not distributions:
-        return Cure.by(*commands)
-    return Cure.by_moving(Aside(distributions=tuple(dict.fromkeys(distributions)), then=commands))
+        return Fix.by(*commands)
+    return Fix.by_moving(Aside(distributions=tuple(dict.fromkeys(distributions)), then=commands))
 
 
-def _install_triton(wanted: Release | None) -> Cure:
+def _install_triton(wanted: Release | None) -> Fix:
     return replacing(_tritons_in_the_way(wanted), triton_commands(wanted))
 
 
-def last_build_of(triton: Release) -> Cure:
-    """Return the cure that installs the newest wheel of the release `triton`."""
+def last_build_of(triton: Release) -> Fix:
+    """Return the fix that installs the newest wheel of the release `triton`."""
     return replacing(_tritons_in_the_way(triton), installer.newest(*_triton_requirements(triton)))
 
 
@@ -230,8 +230,8 @@ def _triton_name() -> str:
     return "triton-windows" if settings.WINDOWS else "triton"
 
 
-def reinstall(name: str) -> Cure:
-    """Return the cure that installs the same version again, from where it came. Offer it only for proven damage."""
+def reinstall(name: str) -> Fix:
+    """Return the fix that installs the same version again, from where it came. Offer it only for proven damage."""
     version, torch = installed.version(name), installed.torch()
     if name == "triton" and settings.WINDOWS:  # a wheel that was installed by hand, and is on no index
         return _install_triton(held_back_triton() or compatibility.triton_for_torch() or installed.triton_release())
@@ -239,8 +239,8 @@ def reinstall(name: str) -> Cure:
     index = index_of(torch) if torch and not is_from_pypi else None
     if not (index or is_from_pypi) or installed.installer_of(name) not in ("pip", "uv"):
         # In the place of conda's or AMD's torch, pip would put a build without a GPU.
-        return Cure(f"Reinstall {name} {version} in the way that you installed it.")
-    return Cure(
+        return Fix(f"Reinstall {name} {version} in the way that you installed it.")
+    return Fix(
         commands=installer.reinstall(f"{name}=={version}", index=index), is_done_by_setup=name == "triton-windows"
     )
 
@@ -298,11 +298,11 @@ def _is_pypis(torch: Torch) -> bool:
     return not torch.build and (torch.is_for_cpu or not settings.WINDOWS)
 
 
-def index_for_card(torch: Torch) -> str | None:
-    """Return PyTorch's index that has a build of this version of torch for the card, or None if we know of none."""
-    card, known = driver.ask().card, compatibility.TORCHES.get(installed.release(torch.version))
+def index_for_gpu(torch: Torch) -> str | None:
+    """Return PyTorch's index that has a build of this version of torch for the GPU, or None if we know of none."""
+    gpu, known = driver.ask().gpu, compatibility.TORCHES.get(installed.release(torch.version))
     cuda = installed.release(torch.cuda) if torch.cuda else None
-    lacks_code = cuda and card and compatibility.cuda_cannot_compile(cuda, card.capability)
+    lacks_code = cuda and gpu and compatibility.cuda_cannot_compile(cuda, gpu.capability)
     if not (torch.is_for_cpu or lacks_code):
         return index_of(torch)
     tag = _tag_for(known) if known else None

@@ -6,12 +6,12 @@ import os
 from types import SimpleNamespace
 
 import triton
-from timed_card import MILLISECONDS, Tensor, card, launch, scale
+from timed_gpu import MILLISECONDS, Tensor, gpu, launch, scale
 
 import triton_winfix  # noqa: F401
 
 SIZE = int(os.environ["SIZE"])
-card.milliseconds = {**MILLISECONDS, 16: 2.5}.get
+gpu.milliseconds = {**MILLISECONDS, 16: 2.5}.get
 calls = []
 
 
@@ -33,13 +33,13 @@ def pre_hook(arguments, reset_only=False):
 
 def timer(call, quantiles):
     call()
-    return [abs(SIZE % 100 - card.launched[-1])] * 3
+    return [abs(SIZE % 100 - gpu.launched[-1])] * 3
 
 
 def timer_with_a_state(call, quantiles):
     """Each config gets another precision."""
     language = getattr(triton, "knobs", SimpleNamespace(language=SimpleNamespace())).language
-    language.fp32_default = ("ieee", "tf32")[len(card.launched) % 2]
+    language.fp32_default = ("ieee", "tf32")[len(gpu.launched) % 2]
     try:
         return timer(call, quantiles)
     finally:
@@ -64,7 +64,7 @@ class Wrapping(triton.runtime.Autotuner):
 
 
 class Impatient(triton.runtime.Autotuner):
-    """Takes the first candidate that is fast enough, and never asks for the others."""
+    """Takes the first config that is fast enough, and never asks for the others."""
 
     def run(self, *args, **options):
         self.nargs = dict(zip(self.arg_names, args, strict=False))
@@ -115,4 +115,4 @@ for index, (features, blocks) in enumerate(json.loads(os.environ["RECIPES"])):
         winner = launch(build(features, blocks), x, n=SIZE, stride=16 * index + 3, check=check)[0]
     except triton.TritonError as error:
         winner = type(error).__name__
-    print(json.dumps({"winner": winner, "buffer": x.value, "calls": calls, "launched": card.launched}))
+    print(json.dumps({"winner": winner, "buffer": x.value, "calls": calls, "launched": gpu.launched}))

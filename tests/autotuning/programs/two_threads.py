@@ -6,7 +6,7 @@ import warnings
 
 import triton
 import triton.language as tl
-from timed_card import launch, tuned
+from timed_gpu import launch, tuned
 
 import triton_winfix  # noqa: F401
 
