@@ -87,7 +87,7 @@ class AutotuneRequest:
             more = self.timer(launch, warmup=length.warmup, rep=rep, return_mode="all")
             samples = sorted(samples + more)
             left -= rep
-            self._one_sample = rep / len(more)
+            self._one_sample = max(rep / len(more), min(more))  # `do_bench` takes one, however short `rep` is
         return [samples[round(each * (len(samples) - 1))] for each in quantiles]
 
     def launch_once(self, index: int) -> Timing:
