@@ -38,9 +38,11 @@ def test_every_patch_and_setting_is_listed():
     variables = [
         value for value in (*vars(settings).values(), logs.LEVEL_SETTING) if str(value).startswith("TRITON_WINFIX")
     ]
+    assert settings.SWITCH in variables
     assert [name for name in variables if f"| `{name}` |" not in ALL] == []
 
 
 def test_every_link_leads_somewhere():
     links = [(page, link) for page, text in PAGES.items() for link in re.findall(r"\w\]\((?!https:)([^)#]+)", text)]
+    assert (ROOT / "README.md", "LICENSE") in links
     assert [link for page, link in links if not (page.parent / link).exists()] == []

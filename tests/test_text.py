@@ -46,8 +46,8 @@ def test_a_code_page_that_python_lacks_leaves_the_ascii(monkeypatch):
 
 
 @given(st.binary(), st.sampled_from(["cl", "clang", "gcc", sys.executable]))
-def test_no_output_raises(output, program):
-    assert isinstance(text.decode(output, [program]), str)
+def test_bytes_that_do_not_decode_never_hide_the_message_after_them(output, program):
+    assert text.decode(b"cc: " + output + b" \n error C1083", [program]).endswith("error C1083")
 
 
 @pytest.mark.linux

@@ -131,7 +131,9 @@ def test_a_memo_that_leads_to_a_failure_is_dropped_and_the_compile_is_tried_agai
 
         from triton_winfix.cache import memos
 
-        for ptxas in glob.glob(triton.__path__[0] + "/backends/nvidia/bin/ptxas*"):
+        programs = glob.glob(triton.__path__[0] + "/backends/nvidia/bin/ptxas*")
+        assert programs
+        for ptxas in programs:
             assert memos.remember(memos.name_of_version(ptxas), "Not a ptxas", time.time(), [ptxas])
 
     machine.shim(spoil).ok()

@@ -28,10 +28,11 @@ def test_truncation_and_zero_fill_are_caught(real, tenths):
 
 
 @given(st.data())
-def test_no_mangled_file_raises(real, data):
+def test_a_mangled_file_is_judged_without_an_error_and_is_damaged_once_it_is_cut(real, data):
     name, content = real
     content = bytearray(content)
     for _ in range(data.draw(st.integers(1, 8))):
         at = data.draw(st.integers(0, 600) | st.integers(len(content) - 600, len(content) - 1))
         content[at : at + 4] = data.draw(st.binary(min_size=4, max_size=4))
-    assert structure.is_intact(name, bytes(content)) in (True, False)
+    structure.is_intact(name, bytes(content))  # the mangled bytes may be harmless, so either answer is right
+    assert not structure.is_intact(name, bytes(content[:60]))

@@ -107,9 +107,11 @@ def test_a_torch_from_before_triton_windows_moves_up(environment, wants):
 def test_torch_moves_down_only_for_a_gpu_that_it_has_dropped_and_never_to_a_cpu_build(environment, torch, gpu):
     environment.has(torch, gpu=gpu, torchvision="0.1")
     makers = (fixes.fitting_triton, fixes.triton_for_turing, fixes.triton_for_blackwell, fixes.torch_for_gpu)
-    for pin in re.findall(r"\btorch==(\S+)", " ".join(line for make in makers for line in lines(make()))):
+    pins = re.findall(r"\btorch==(\S+)", " ".join(line for make in makers for line in lines(make())))
+    is_dropped = gpu in (61, 70) and torch.startswith("2.16")
+    assert pins or not is_dropped
+    for pin in pins:
         assert Version(pin) != Version(torch)
-        is_dropped = gpu in (61, 70) and torch.startswith("2.16")
         assert (Version(pin).release < Version(torch).release) == is_dropped
         assert "+cu" in pin
 

@@ -65,7 +65,9 @@ def test_every_command_keeps_torch_and_asks_only_for_what_can_exist(torch, wants
     index = "https://download.pytorch.org/whl/cu142"
     triton = "triton-windows<4.3" if wants else "triton-windows"
     allowed = {f"torch=={torch}", triton, index, "https://pytorch.org/get-started/locally/"}
-    for command in (each for fix in all_fixes() for each in fix.commands):
+    commands = [each for fix in all_fixes() for each in fix.commands]
+    assert commands
+    for command in commands:
         words = {word for word in command.words[1:] if re.match(r"torch\b|triton-windows|https:|\w+==", word)}
         assert words <= allowed
         assert (index in words) is (f"torch=={torch}" in words and "+" in torch)

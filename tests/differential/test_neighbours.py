@@ -310,4 +310,4 @@ def test_the_shim_changes_nothing(machine, program):
         run, env = getattr(machine, side), {"TRITON_CACHE_DIR": machine.folder / side}
         printed[side] = run(program, prelude="import rig", env=env).ok().printed, run(LATER, env=env).ok().printed
     assert printed["shim"] == printed["stock"]
-    assert all(printed["stock"])
+    assert [] not in printed["stock"]

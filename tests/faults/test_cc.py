@@ -132,7 +132,9 @@ def test_no_program_is_taken_from_the_current_directory(machine):
         compile_c("int main(void) { return 1; }", machine.folder / name)
     body = "import triton\ntriton.runtime.build.compile_module_from_src('#error', 'wrong')"
     run = machine.shim(body, env={"PATH": f".;;{machine.env['PATH']}"}).failed("No compiler could build")
-    assert all("tcc.exe" in command for command in run.programs if "-shared" in command or "/LD" in command)
+    builds = [command for command in run.programs if "-shared" in command or "/LD" in command]
+    assert builds
+    assert all("tcc.exe" in command for command in builds)
 
 
 @pytest.mark.parametrize("version", ["3.1", "3.8"] if stacks.WINDOWS else ["linux"])

@@ -63,7 +63,7 @@ def test_pauses_grow_with_jitter_and_leave_the_users_random_sequence_alone():
         retry(failing(60, refusal(32)), "some.cubin", clock=clock)
     assert clocks[0].pauses != clocks[1].pauses
     assert clocks[0].pauses[0] <= 0.001
-    assert all(0.005 <= pause <= 0.01 for pause in clocks[0].pauses[4:])
+    assert 0.005 <= min(clocks[0].pauses[4:]) <= max(clocks[0].pauses[4:]) <= 0.01
     assert random.getstate() == state
 
 

@@ -28,7 +28,7 @@ def run(machine, *names, **env):
 
 def fails_on_stock_and_holds_twice(machine):
     on_stock, _, _ = run(machine, "fullgraph", "training", "only_the_backward_pass", TRITON_WINFIX="0")
-    assert all(any(text in outcome for text in NO_COMPILER) for outcome in on_stock.values()), on_stock
+    assert [any(text in outcome for text in NO_COMPILER) for outcome in on_stock.values()] == [True] * 3, on_stock
     outcomes, compiled, said = run(machine, *NEED_CXX)
     assert outcomes == dict.fromkeys(NEED_CXX, "right")
     assert compiled > 0
@@ -76,10 +76,10 @@ def test_what_is_left_to_stock(machine):
     assert run(machine, "needs_no_cxx", TRITON_WINFIX="0")[0] == {"needs_no_cxx": "right"}
     assert run(machine, "needs_no_cxx") == ({"needs_no_cxx": "right"}, 0, "")  # stock's own, from its cache
     outcomes, _, _ = run(machine, "with_suppressed_errors", "cpp_wrapper", "setting_is_false")
-    assert outcomes.pop("with_suppressed_errors") == "right"
-    for outcome in outcomes.values():
-        assert "cl is not found" in outcome
-        assert "winget install" in outcome
+    assert outcomes["with_suppressed_errors"] == "right"
+    for name in ("cpp_wrapper", "setting_is_false"):
+        assert "cl is not found" in outcomes[name]
+        assert "winget install" in outcomes[name]
 
 
 @pytest.mark.windows

@@ -30,7 +30,7 @@ def test_they_are_stocks_code_and_errors(machine, version):
     assert patched["torch"].startswith(f"{version}.")
     assert (patched["outcomes"], done.warnings) == (stock["outcomes"], [])
     assert "missing is not defined" in str(stock["outcomes"]["a_graph_with_a_wrong_kernel"])
-    assert not any(stock["on_workers"].values())
+    assert set(stock["on_workers"].values()) == {0}
     assert patched["on_workers"].pop("a_graph_with_the_programs_python") == 0
     assert patched["on_workers"].pop("a_graph") == 6
     assert min(patched["on_workers"].values()) >= 2

@@ -99,6 +99,7 @@ def test_every_other_macro_behaves_as_the_real_one(python, machine):
 
 def test_no_line_escapes_those_tests():
     names = re.findall(r"^(?:#define |static inline .*?)\b(?!WINFIX|winfix)(\w+)[ (\n]", OURS, re.MULTILINE)
+    assert "Py_DECREF" in names
     assert [name for name in names if name not in NUMBERS and not re.search(rf"\b{name}\b", MACROS)] == []
     members = re.findall(
         r"^  (?!.*winfix)[\w *]+(?:\[1\])?;$", re.sub(r"(?s)\nstatic inline.*?}\n", "", OURS), re.MULTILINE
