@@ -3,6 +3,7 @@
 """Defines the kernel that the benchmark times and the doctor tries. Importing this imports Triton."""
 
 import inspect
+from collections.abc import Callable
 from typing import Any
 
 import triton
@@ -23,6 +24,12 @@ def add(x_ptr, y_ptr, out_ptr, n, BLOCK_SIZE: tl.constexpr):
     tl.store(out_ptr + offsets, x + y, mask=mask)
 
 
+@triton.jit
+def add_at_addresses(x, y, out, n, BLOCK_SIZE: tl.constexpr):
+    floats: tl.constexpr = tl.pointer_type(tl.float32)
+    add(x.to(tl.int64).to(floats), y.to(tl.int64).to(floats), out.to(tl.int64).to(floats), n, BLOCK_SIZE)
+
+
 def launch(x: Any, y: Any, out: Any) -> None:
     add[(triton.cdiv(x.numel(), BLOCK_SIZE),)](x, y, out, x.numel(), BLOCK_SIZE=BLOCK_SIZE)
 
@@ -36,14 +43,30 @@ def launch_autotuned(x: Any, y: Any, out: Any) -> None:
 
 
 def gives_right_values(device: str) -> bool:
-    """Return whether the kernel computes x + y on `device`, and writes nothing beyond the end."""
+    """Return whether the kernel computes x + y on torch's `device`."""
     import torch
 
+    return _adds(lambda size: torch.rand(size, device=device), launch)
+
+
+def gives_right_values_in_interpreter() -> bool:
+    """Return whether the kernel computes x + y in Triton's interpreter. This needs numpy, but no torch."""
+    import numpy
+
+    def launch_on_arrays(*arrays: Any) -> None:
+        size, addresses = arrays[0].size, (array.ctypes.data for array in arrays)
+        add_at_addresses[(triton.cdiv(size, BLOCK_SIZE),)](*addresses, size, BLOCK_SIZE=BLOCK_SIZE)
+
+    return _adds(lambda size: numpy.random.default_rng().random(size, numpy.float32), launch_on_arrays)
+
+
+def _adds(random: Callable[[int], Any], launch: Callable[[Any, Any, Any], None]) -> bool:
+    """Return whether `launch` adds two random vectors, and writes nothing beyond their end."""
     for size in SIZES:
-        x, y = torch.rand(size, device=device), torch.rand(size, device=device)
-        out = torch.full((size + BLOCK_SIZE,), -1.0, device=device)
+        x, y, out = random(size), random(size), random(size + BLOCK_SIZE)
+        out[:] = -1
         launch(x, y, out)
-        if not torch.equal(out[:size], x + y) or not bool((out[size:] == -1).all()):
+        if not ((out[:size] == x + y).all() and (out[size:] == -1).all()):
             return False
     return True
 

@@ -38,7 +38,7 @@ def measure(rounds: int, step: Callable[[str], None]) -> dict[str, Any]:
             try:
                 with ScratchFolder() as cache:
                     runs = [_work(side, mode, TRITON_CACHE_DIR=cache) for _ in range(2 if index else 1)]
-                if not index and not machine["gpu"] and machine["torch"]:
+                if not index and not machine["gpu"] and machine["numpy"]:
                     runs.append(_work(side, "interpret", TRITON_INTERPRET="1"))
             except WorkerFailed as error:
                 errors[side] = str(error)
@@ -90,4 +90,4 @@ def _not_measured(machine: dict[str, Any]) -> list[str]:
     if machine["gpu"]:
         return []
     notes = ["No GPU that torch can use: the kernel was compiled for sm_90 and not launched, so no launch was timed."]
-    return notes if machine["torch"] else [*notes, "torch is not installed, so the values were not checked."]
+    return notes if machine["numpy"] else [*notes, "Triton's interpreter needs numpy, so the values were not checked."]

@@ -27,12 +27,12 @@ def main(mode: str) -> dict[str, Any]:
         raise RuntimeError("no patch was applied" if patched else "the stock side is patched")
     result["triton"] = sys.modules["triton"].__version__
     if mode == "interpret":
-        return {**result, "right": masked_add.gives_right_values("cpu")}
+        return {**result, "right": masked_add.gives_right_values_in_interpreter()}
     if mode == "compile":
         return {**result, "first": seconds(masked_add.compile_without_gpu)}
     gpu = masked_add.gpu()
     if mode == "look" or not gpu:
-        return {**result, "gpu": gpu and gpu[1], "torch": importlib.util.find_spec("torch") is not None}
+        return {**result, "gpu": gpu and gpu[1], "numpy": importlib.util.find_spec("numpy") is not None}
 
     import torch
 
