@@ -29,7 +29,7 @@ def explained(error: E, explanation: str) -> E:
 
 
 def rewrite(error: BaseException, change: Callable[[str], str]) -> None:
-    """Change the text of `error` itself, for a host that shows that very object. A plain KeyError cannot take that."""
+    """Change the text of `error` in place, for a program that shows that very object. A plain KeyError is left."""
     kind = type(error)
     if kind.__module__ != "builtins" and not _is_made_of_its_args(kind):
         with attempting("change an error's class", TypeError):

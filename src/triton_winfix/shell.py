@@ -120,7 +120,7 @@ def _spelt_for(stream: TextIO | None, word: str, hide: Callable[[str], str]) -> 
 
 
 def _spell(word: str, escape: Callable[[str], str], spell_variable: Callable[[str, str, str], str]) -> str:
-    """Return `word` with its variables spelt, and the text between them escaped."""
+    """Return `word` with its variables in the shell's syntax, and the text between them escaped."""
     text, end = "", 0
     for found in _VARIABLE.finditer(word):
         text += escape(word[end : found.start()]) + spell_variable(*found.groups(""))

@@ -46,7 +46,7 @@ def test_an_integer_is_rounded_up_to_a_power_of_two(number):
     assert rounded == number == 0 or (rounded.bit_count() == 1 and 1 <= rounded / number <= 2 and rounded != 2 * number)
 
 
-def test_what_has_no_lasting_text_is_refused():
+def test_a_value_whose_text_differs_between_processes_is_refused():
     loop = []
     loop.append(loop)
     for value in (object(), threading.Lock(), loop, eval("lambda: 1")):

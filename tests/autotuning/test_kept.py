@@ -67,7 +67,7 @@ def test_a_second_process_launches_each_config_once_whatever_the_configs_hold(ma
     assert second.warnings == []
 
 
-def test_it_is_used_only_for_the_same_work(machine):
+def test_a_kept_result_is_used_only_for_the_same_work(machine):
     def program():
         import triton
         import triton.language as tl
@@ -325,7 +325,7 @@ def test_a_brief_timing_has_enough_samples_on_a_slow_gpu(machine):
     assert 10 <= fewest < 20 <= most < 40
 
 
-def test_a_burst_of_other_work_is_not_all_that_a_config_is_judged_by(machine):
+def test_a_config_is_not_judged_by_one_disturbed_timing(machine):
     def program():
         from timed_gpu import gpu, launch, tuned
 
@@ -355,7 +355,7 @@ def test_an_expired_result_goes_when_another_is_made(machine):
         ({"TRITON_ALWAYS_COMPILE": "1"}, "", []),
     ],
 )
-def test_ours_stand_aside(machine, env, options, files):
+def test_no_result_is_kept_where_a_setting_or_tritons_own_cache_rules_that_out(machine, env, options, files):
     done = run(machine.shim, f"for _ in 1, 2: print(*launch(tuned([64, 128], {options})))", env=env)
     assert (trials(done) == 0) == bool(files)
     assert kept(machine) == []
@@ -376,7 +376,7 @@ def test_under_the_bounds_checker_none_is_read_or_written(machine):
     assert len(kept(machine)) == 1
 
 
-def test_a_subclass_that_passes_on_what_it_lacks(machine):
+def test_a_subclass_that_forwards_unknown_attributes_works(machine):
     def program():
         import triton
         from timed_gpu import launch, scale, tuned
@@ -401,7 +401,7 @@ def test_processes_that_tune_at_once_leave_one_whole_result(machine):
     assert is_served(run(machine.shim))
 
 
-def test_the_cache_commands_see_them(machine):
+def test_the_cache_commands_cover_autotuning_results(machine):
     def command(*words):
         return json.loads(machine.command("cache", *words, "--json").stdout)
 

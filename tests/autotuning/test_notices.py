@@ -104,7 +104,7 @@ def is_watched():
         return bool(notices._busy_time._tasks)
 
 
-def test_comfyuis_log_is_told_through_the_managers_wrapper(clock, comfyuis_log, monkeypatch):
+def test_a_notice_reaches_comfyuis_log_through_comfyui_managers_stream(clock, comfyuis_log, monkeypatch):
     monkeypatch.setattr(sys, "stderr", ManagersLogger(comfyuis_log))
     with notices.announce_if_slow(notices.Task("Early")):
         clock.now += 4.99

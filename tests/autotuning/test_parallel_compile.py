@@ -391,7 +391,7 @@ def test_the_programs_warning_filters_survive_two_threads_that_tune_at_once(mach
     assert done.printed == ["True", "4"]
 
 
-def test_a_worker_leaves_a_kernel_that_another_process_has_to_the_main_thread(machine):
+def test_a_worker_does_not_wait_for_a_kernel_that_another_process_is_compiling(machine):
     """Python waits for its threads at exit, and they do not hear Ctrl-C."""
 
     def program():
@@ -417,7 +417,7 @@ def test_a_worker_leaves_a_kernel_that_another_process_has_to_the_main_thread(ma
 
 
 @pytest.mark.windows
-def test_before_3_5_it_stands_down(machine):
+def test_parallel_compile_is_off_before_triton_3_5(machine):
     def program():
         from compile_threads import on_workers
         from timed_gpu import launch, tuned
@@ -433,7 +433,7 @@ def test_before_3_5_it_stands_down(machine):
 @pytest.mark.parametrize(
     ("cores", "gigabytes", "threads"), [(8, 64, 7), (2, 64, 2), (1, 64, 1), (8, 3.5, 3), (8, 0, 1)]
 )
-def test_the_machine_stays_usable(monkeypatch, cores, gigabytes, threads):
+def test_the_number_of_threads_follows_the_cores_and_the_free_memory(monkeypatch, cores, gigabytes, threads):
     assert capacity.free_memory() > 2**27
     monkeypatch.setattr(capacity.os, "sched_getaffinity", lambda _: range(cores), raising=False)
     monkeypatch.setattr(capacity, "free_memory", lambda: int(gigabytes * 2**30))

@@ -49,7 +49,7 @@ def test_a_hiccup_in_one_brief_timing_does_not_put_the_best_out():
 
 @given(st.permutations([0.1, 0.113, 0.13, 0.2]), st.integers(0, 80), st.integers(5, 80))
 @settings(max_examples=600)
-def test_a_burst_of_other_work_gets_no_loser_kept(milliseconds, start, duration):
+def test_a_wrong_winner_is_not_kept_after_a_burst_of_other_work(milliseconds, start, duration):
     clock = 0
 
     def time(index, length):

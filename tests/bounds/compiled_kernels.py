@@ -33,7 +33,7 @@ def put(out, n):
     tl.store(out, n)
 
 
-def test_a_subclass_and_a_spy_each_have_one_turn():
+def test_a_subclass_and_a_wrapper_each_see_a_launch_once():
     class Doubling(triton.JITFunction):
         def run(self, out, n, **options):
             return super().run(out, n * 2, **options)

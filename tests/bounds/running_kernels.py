@@ -27,7 +27,7 @@ def bug(name):
 
 @pytest.mark.parametrize("keep_going", [False, True])
 @pytest.mark.parametrize("name", corpus.CASES)
-def test_a_correct_kernel_is_fully_checked_and_gives_the_same(name, keep_going):
+def test_a_correct_kernel_is_fully_checked_and_gives_the_same_result(name, keep_going):
     launch, _ = corpus.CASES[name]
     with check_bounds(keep_going) as report:
         checked = launch(0)
@@ -38,7 +38,7 @@ def test_a_correct_kernel_is_fully_checked_and_gives_the_same(name, keep_going):
 
 
 @pytest.mark.parametrize("name", corpus.CASES)
-def test_its_faulty_version_is_caught_at_the_marked_line(name):
+def test_a_faulty_kernel_is_caught_at_the_marked_line(name):
     launch, kernel = corpus.CASES[name]
     fault = bug(name)
     assert fault.line == corpus.marked_line(kernel)
@@ -48,7 +48,7 @@ def test_its_faulty_version_is_caught_at_the_marked_line(name):
     assert fault.line in [each.line for each in report.faults]
 
 
-def test_what_a_fault_says():
+def test_a_faults_message_names_the_kernel_the_line_and_the_argument():
     fault = pickle.loads(pickle.dumps(fault_of(far_kernel[(1,)], zeros(10), 1)))
     assert fault.kernel == "far_kernel"
     assert fault.access == "store"
@@ -218,7 +218,7 @@ def test_a_comparison_of_types_does_not_let_one_argument_reach_another():
     assert fault_of(stray[(1,)], a, b, (b.data_ptr() - a.data_ptr()) // 4).argument == "a"
 
 
-def test_a_kernels_name_is_no_pattern_for_a_folder():
+def test_an_ignored_kernel_name_does_not_match_a_folder():
     with pytest.raises(OutOfBoundsError), check_bounds(ignore="bou*"):
         launch_sloppy()
 

@@ -58,7 +58,7 @@ def test_a_fault_that_ends_the_program_shows_none_of_our_frames(check):
 
 
 @pytest.mark.windows
-def test_an_ignored_fault_and_one_in_the_programs_own_block_do_not(check):
+def test_an_ignored_fault_and_one_in_the_programs_own_block_do_not_fail_the_run(check):
     def program():
         from kernels import launch, overread, overwrite
 
@@ -127,7 +127,7 @@ def test_an_unchecked_launch_in_a_child_is_never_called_passed(machine):
 
 
 @pytest.mark.parametrize("option", [["--keep-going"], ["--ignore", "x"]])
-def test_its_options_need_it(machine, option):
+def test_the_checkers_options_are_refused_without_check(machine, option):
     assert machine.command("run", *option, machine.script("")).failed("need --check").code == 2
 
 

@@ -98,7 +98,7 @@ def test_an_editable_install_has_no_memo_and_is_not_asked_about_again(machine, t
 
 @pytest.mark.parametrize("change", ["sys.frozen = True", "sys.executable = os.path.abspath('blender.exe')"])
 @pytest.mark.slow(keep=1)
-def test_a_program_that_is_no_python_stores_none(machine, change):
+def test_no_memo_is_stored_if_sys_executable_is_no_python(machine, change):
     assert machine.shim(f"{change}\nrig.launch()").launched().clean_processes == 0
     assert list(machine.local.glob("triton_winfix/memos/*")) == []
 
@@ -159,7 +159,7 @@ def test_ctrl_c_in_the_first_run_does_not_keep_the_next_from_making_them(machine
     assert keys(machine)[0] == "a clean process"
 
 
-def test_another_machine_or_environment_a_fresh_input_and_a_damaged_memo_all_mean_none(
+def test_no_memo_is_used_from_another_machine_or_environment_of_a_fresh_input_or_if_damaged(
     tmp_path, private_folder, monkeypatch
 ):
     (source := tmp_path / "input").touch()

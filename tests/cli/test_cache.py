@@ -220,7 +220,7 @@ def test_a_loaded_helper_is_skipped_and_its_process_lives_on(machine):
         (amounts.age, "'2 Weeks'", 14 * DAY),
     ],
 )
-def test_amounts(read, text, value):
+def test_sizes_and_ages_are_read_as_people_write_them(read, text, value):
     assert read(text) == value
 
 

@@ -140,7 +140,7 @@ def test_it_says_that_a_log_was_cut(explain, monkeypatch):
     assert "more than 1 MB, so only its start and its end" in explain("." * 1_000_001)[1]
 
 
-def test_a_file_a_pipe_and_nothing_known(machine):
+def test_it_reads_a_file_or_a_pipe_and_says_if_it_knows_no_error(machine):
     (path := machine.folder / "my log.txt").write_bytes(SAVED["PowerShell"])
     named = machine.command("explain", f'"{path}"')
     piped = machine.finish(machine.spawn("-m", "triton_winfix", "explain"), typed=SAVED["UTF-8"])

@@ -22,9 +22,9 @@ def test_each_command_says_what_it_does_and_has_an_example_that_it_understands(c
     assert callable(cli.parse(example.split()[2:]).run)
 
 
-def test_the_list_of_commands(capsys):
+def test_help_lists_the_commands(capsys):
     assert help_for(capsys, "help") == help_for(capsys, "/?") == help_for(capsys, "")
 
 
-def test_a_programs_own_question_mark_is_its_own():
+def test_a_question_mark_among_the_programs_arguments_is_not_taken_for_help():
     assert cli.parse(["run", "app.py", "/?", "help"]).program == ["app.py", "/?", "help"]

@@ -49,5 +49,5 @@ def test_the_program_is_patched(machine):
 
 
 @pytest.mark.parametrize("words", [[], ["-m"], ["missing.py"], ["--nonsense", "app.py"]])
-def test_misuse(machine, words):
+def test_misuse_gets_a_clear_error(machine, words):
     assert machine.command("run", *words).code == 2

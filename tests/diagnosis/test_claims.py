@@ -40,7 +40,7 @@ def able(environment, monkeypatch):
 
 @pytest.mark.parametrize("state", ["failed", "not-needed", "waiting"])
 @pytest.mark.parametrize("row", REPAIRED.values(), ids=REPAIRED)
-def test_a_patch_that_does_not_apply_is_not_claimed(monkeypatch, row, state):
+def test_no_repair_is_promised_by_a_patch_that_does_not_apply(monkeypatch, row, state):
     text = log(f"OSError: {row.texts[0].replace('*', '120a')}", *row.raised_in[-1:] or ["triton/runtime/build.py"])
     text = text.replace('/", line', '/module.py", line')
     assert CLAIM in answer(text)
@@ -89,7 +89,7 @@ LIMITS = {
 
 
 @pytest.mark.parametrize("name", LIMITS)
-def test_a_patch_that_cannot_help_on_this_machine_is_not_claimed(monkeypatch, name):
+def test_no_repair_is_promised_by_a_patch_that_cannot_help_on_this_machine(monkeypatch, name):
     text, spoil, reason = LIMITS[name]
     assert CLAIM in answer(text)
     spoil(monkeypatch)
@@ -97,14 +97,14 @@ def test_a_patch_that_cannot_help_on_this_machine_is_not_claimed(monkeypatch, na
     assert reason in answer(text)
 
 
-def test_an_early_wheel_without_cudas_tools_is_not_claimed(environment):
+def test_no_repair_is_promised_for_an_early_wheel_without_cudas_tools(environment):
     environment.has(triton="3.2.0.post10")
     assert "--upgrade" in answer("UserWarning: Failed to find CUDA.")
     installs.replace(environment.site / "triton/backends/nvidia/include/cuda.h", "")
     assert CLAIM in answer("UserWarning: Failed to find CUDA.")
 
 
-def test_intels_compiler_is_not_claimed():
+def test_no_repair_is_promised_for_intels_compiler():
     said = answer(log("OSError: [WinError 5]", "triton/backends/intel/driver.py", "triton/runtime/build.py"))
     assert "Intel's Triton needs MSVC" in said
     assert CLAIM not in said
@@ -118,7 +118,7 @@ def test_intels_compiler_is_not_claimed():
         log(f"CalledProcessError: failed\n{NO_HEADERS}", "triton_winfix/patches/triton/helper.py"),
     ],
 )
-def test_a_log_that_shows_that_we_were_on_gets_no_claim(text):
+def test_no_repair_is_promised_if_the_log_shows_that_we_were_on(text):
     assert CLAIM not in answer(text)
 
 

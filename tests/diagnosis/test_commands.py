@@ -116,7 +116,7 @@ def test_torch_moves_down_only_for_a_gpu_that_it_has_dropped_and_never_to_a_cpu_
         assert "+cu" in pin
 
 
-def test_a_later_pair_is_read_from_torch(environment):
+def test_the_triton_for_an_unknown_torch_is_read_from_torchs_metadata(environment):
     environment.has("2.20.0", "4.1.0", "4.1.0.post40")
     assert compatibility.triton_for_torch() == (4, 1)
     assert problem("packages.pair") is None
@@ -177,7 +177,9 @@ def test_a_repair_keeps_the_triton_that_a_turing_gpu_needs(environment):
         ("2.9.1+cu126", 120, ["sm_90", "compute_90"], False),
     ],
 )
-def test_only_its_list_or_its_toolkit_shows_that_torch_lacks_code(environment, torch, sm, architectures, lacks_code):
+def test_torch_is_said_to_lack_a_gpus_code_only_by_its_arch_list_or_its_cuda_version(
+    environment, torch, sm, architectures, lacks_code
+):
     environment.has(torch, gpu=sm)
     pc = Pc(runs_probes=True)
     pc.probes["torch"] = Probe({"import": {"architectures": architectures}})

@@ -188,7 +188,7 @@ def test_an_error_that_only_looks_near_stays_unexplained(environment, log, line,
 
 
 @pytest.mark.parametrize("first", ["InductorError: Failed to run a block", "!!! Exception !!! Triton Error [CUDA]"])
-def test_a_lack_of_memory_on_the_next_line_is_not_examined_without_a_traceback_either(environment, first):
+def test_out_of_memory_on_the_next_line_starts_no_examination_even_without_a_traceback(environment, first):
     environment.has(**WRONG_PAIR)
     assert explained(f"{first}\nSomething that nobody has seen\n").possible
     assert explained(f"{first}\nCUDA out of memory. Tried to allocate\n").messages == []
@@ -353,7 +353,7 @@ def test_powershells_record_is_not_the_error(environment, log):
         "** Python executable: E:\\art\\python_embeded\\python.exe\n",
     ],
 )
-def test_other_signs_of_another_python(environment, text):
+def test_a_log_of_another_python_is_recognised_by_other_signs_too(environment, text):
     assert explained(text + NO_TRITON).other_python
 
 
@@ -409,7 +409,7 @@ def test_a_failed_build_is_known_by_where_it_happened(can_build, log, line, file
     assert "triton_winfix repairs this" in message
 
 
-def test_a_compilers_own_words_take_the_place_of_that(can_build, log):
+def test_a_compilers_own_message_takes_the_place_of_the_failed_build(can_build, log):
     text = "a.c:5: error: include file 'Python.h' not found\n" + log("CalledProcessError: 1", "triton/runtime/build.py")
     (message,) = explained(text).messages
     assert "has no headers" in message

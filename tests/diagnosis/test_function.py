@@ -43,7 +43,7 @@ class Unprintable(Exception):
 
 
 @pytest.mark.parametrize("given", [None, 7, b"\xff", "", Unprintable(), KeyboardInterrupt(), KeyError("triton")])
-def test_anything_else_gives_nothing(environment, given):
+def test_an_unrelated_error_or_another_value_gives_no_finding(environment, given):
     assert triton_winfix.explain(given) == []
 
 

@@ -73,7 +73,7 @@ def test_every_command_keeps_torch_and_asks_only_for_what_can_exist(torch, wants
         assert (index in words) is (f"torch=={torch}" in words and "+" in torch)
 
 
-def test_the_gpu_and_the_files_pass():
+def test_a_future_gpu_and_torch_pass_the_checks():
     assert Pc().findings("gpu.capability")[0].status == "ok"
     assert damage.in_package("torch") is None
     assert with_code_for("sm_150") is None

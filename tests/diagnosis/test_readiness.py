@@ -23,7 +23,7 @@ TORCH = {"torch": "2.8.0+cu128", "wants": "3.4.0"}
         ({"triton": "3.4.0", "triton_xpu": "3.4.0"}, [], "over each other"),
     ],
 )
-def test_by_the_versions(environment, machine, ready, problem):
+def test_readiness_is_judged_by_the_installed_versions(environment, machine, ready, problem):
     environment.has(**TORCH, **machine)
     found = readiness.now()
     assert found.ready == ready

@@ -370,7 +370,7 @@ def test_every_check_that_an_error_can_choose_exists_and_is_quick():
         ("RuntimeError: mat1 and mat2 shapes cannot be multiplied", "torch/nn/modules/linear.py"),
     ],
 )
-def test_an_error_of_something_else_or_of_an_unknown_cause_gets_no_word(environment, line, raised_in):
+def test_an_unrelated_or_unknown_error_gets_no_advice(environment, line, raised_in):
     environment.has(**OLD | {"triton": "3.4.0", "gpu": 89})
     assert answers(traceback(line, raised_in)) == []
 
@@ -432,14 +432,14 @@ def test_a_frozen_program_is_told_no_command_of_ours_and_no_install(
     )
 
 
-def test_a_frozen_programs_fix_that_needs_python_gives_way_whole(monkeypatch):
+def test_a_frozen_program_gets_no_part_of_a_fix_that_needs_python(monkeypatch):
     fix = Fix("The doctor says what is missing.", (our_command("doctor"),))
     assert fix.lines()[0] == fix.advice
     monkeypatch.setattr("sys.frozen", True, raising=False)
     assert fix.lines() == [ASK_THE_MAKERS]
 
 
-def test_no_cause_leans_on_another_row():
+def test_each_cause_can_be_read_without_another_row():
     assert [id for id, row in ROWS.items() if re.search(r"\bthe same\b|^(It|This is|The package)\b", row.cause)] == []
 
 

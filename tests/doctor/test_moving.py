@@ -89,13 +89,13 @@ def test_a_stray_stays_without_consent(stray, fix, how):
     assert stray.is_dir()
 
 
-def test_yes_takes_no_package_away(environment, fix):
+def test_the_option_yes_moves_no_package_aside(environment, fix):
     environment.has(triton="3.3.1", triton_xpu="3.3.1")
     assert "--yes leaves it" in fix(problem("packages.triton"), options=["--yes"])
     assert len(installed.tritons()) == 2
 
 
-def test_two_tritons_go_whole_and_once_and_the_install_is_printed_last(environment, fix):
+def test_two_tritons_are_moved_aside_together_and_the_install_command_is_printed_last(environment, fix):
     environment.has(triton="3.3.1", triton_xpu="3.3.1")
     installs.replace(environment.site / "triton/my notes.txt", "mine")
     before = {name: data for name, data in contents(environment.site).items() if name.startswith("triton")}
@@ -151,7 +151,7 @@ def test_condas_torch_goes_with_condas_record_of_it(environment, fix, tmp_path):
     assert os.listdir(tmp_path / "conda-meta" / ASIDE) == ["pytorch-2.5.1-cpu_0.json"]
 
 
-def test_what_to_move_survives_the_way_from_a_probe(environment):
+def test_a_probes_finding_still_says_what_to_move(environment):
     environment.has(triton="3.3.1", triton_xpu="3.3.1")
     finding = problem("packages.triton")
     assert Finding.from_data(asdict(finding)) == finding

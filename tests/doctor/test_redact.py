@@ -55,7 +55,7 @@ def test_no_path_shows_a_name(path):
     assert not PRIVATE.search(redact(f"The cache is {path}"))
 
 
-def test_the_sentence_goes_on_after_the_employer():
+def test_the_text_after_a_onedrive_organisations_name_stays():
     assert redact(r"E:\OneDrive - Contoso & Co is synced.").endswith(" is synced.")
 
 

@@ -111,7 +111,7 @@ def test_the_runtime_that_torch_has_loaded_is_chosen(machine, runtime, version, 
 
 
 @pytest.mark.slow
-def test_tritons_choice_stays_if_it_is_loaded_too(machine, runtime):
+def test_tritons_choice_of_hip_runtime_stays_if_that_is_loaded_too(machine, runtime):
     shutil.copy(runtime, other := machine.folder / "amdhip64.dll")
     machine.use("3.6").env.update(ROCM_HOME=hip_sdk(), TRITON_LIBHIP_PATH=runtime)
     prelude = f"import ctypes, triton_winfix; ctypes.CDLL(r'{other}')"

@@ -54,7 +54,7 @@ def test_the_compiler_that_was_meant_is_used(machine, mine, typed):
     ("typed", "warnings"), [("{temp}", 1), (" ", 0), (REMOVED, 1)], ids=["folder", "blank", "removed"]
 )
 @pytest.mark.slow(keep=1)
-def test_with_no_compiler_in_it_the_next_is_used(machine, typed, warnings):
+def test_if_cc_names_no_compiler_another_is_used(machine, typed, warnings):
     env = {"CC": typed.format(temp=machine.temp)}
     machine.stock(env=env).failed(CANNOT_START)
     run = machine.shim("import os\nrig.launch()\nprint(os.environ['CC'])", env=env).launched()

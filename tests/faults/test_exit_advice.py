@@ -35,20 +35,20 @@ def in_a_coroutine(message):
 
 @pytest.mark.parametrize("program", [at_the_top_level, through_a_finally, in_a_coroutine])
 @pytest.mark.slow(keep=1)
-def test_it_follows_the_traceback_and_no_hook_is_replaced(machine, program):
+def test_advice_follows_the_traceback_and_no_hook_is_replaced(machine, program):
     body = source("assert sys.excepthook is sys.__excepthook__", partial(program, MESSAGE))
     stock, ours = (side(body, prelude=PRELUDE).failed("illegal") for side in (machine.stock, machine.shim))
     assert ADVICE not in stock.stderr
     assert ours.stderr.index("RuntimeError: CUDA") < ours.stderr.index(ADVICE) < ours.stderr.index("run --check")
 
 
-def test_run_gives_it_once(machine):
+def test_the_command_run_gives_the_advice_once(machine):
     assert machine.command("run", machine.script(f"import triton\n{FAULT}")).failed(ADVICE).stderr.count(ADVICE) == 1
 
 
 @pytest.mark.parametrize("name", ["exit-advice", "illegal-access"])
 @pytest.mark.slow
-def test_either_switch_turns_it_off(machine, name):
+def test_either_switch_turns_the_advice_off(machine, name):
     run = machine.shim(FAULT, prelude=PRELUDE, env={"TRITON_WINFIX_DISABLE": name}).failed("illegal memory")
     assert ADVICE not in run.stderr
 
@@ -77,13 +77,13 @@ def in_ipython(fault):
 
 
 @pytest.mark.parametrize("program", [in_an_interpreter, in_an_xfail, pytest.param(in_ipython, marks=pytest.mark.linux)])
-def test_an_error_that_the_program_outlived_gets_none(machine, program):
+def test_an_error_that_the_program_outlived_gets_no_advice(machine, program):
     check = "if __name__ == '__main__': assert 'illegal' in str(sys.last_value)"
     run = machine.shim(source(partial(program, FAULT), check), prelude=PRELUDE)
     assert ADVICE not in run.ok().stderr
 
 
-def test_an_error_at_the_prompt_gets_none(machine):
+def test_an_error_at_pythons_prompt_gets_no_advice(machine):
     run = machine.finish(machine.spawn("-i"), typed=f"{PRELUDE}\n{FAULT}\n".encode()).ok()
     assert "illegal" in run.stderr
     assert ADVICE not in run.stderr

@@ -73,7 +73,7 @@ def test_threads_compile_a_key_once(machine):
 
 @pytest.mark.parametrize("fate", ["killed", "fails", "hangs"])
 @pytest.mark.slow(keep=1)
-def test_a_holder_blocks_no_one_for_good(machine, fate):
+def test_a_process_that_holds_a_lock_blocks_no_other_for_good(machine, fate):
     holder = machine.start(stuck_holder)
     assert holder.stdout.readline().strip() == b"compiling"
     waiter = machine.start(partial(waiting, longest_wait=1 if fate == "hangs" else 600))

@@ -17,7 +17,7 @@ def leave_entry_points(machine, **backends):
     return site
 
 
-def test_each_is_passed_over_and_that_is_said_once(machine):
+def test_each_missing_backend_is_skipped_with_one_warning(machine):
     leave_entry_points(machine, intel="triton.backends.intel", other="no_such_package.backend")
     machine.stock().failed(GONE)
     run = machine.shim("rig.launch(); print(sorted(rig.triton.backends.backends))").launched()
@@ -53,7 +53,7 @@ def test_a_triton_that_does_more_after_its_search_is_left_to_stock(machine):
 @pytest.mark.windows
 @pytest.mark.parametrize("version", stacks.triton_versions(before="3.4"))
 @pytest.mark.slow(keep=1)
-def test_up_to_3_3_it_is_a_folder_that_was_left(machine, embedded, version):
+def test_up_to_triton_3_3_a_left_over_backend_folder_is_skipped(machine, embedded, version):
     (embedded(version) / "Lib/site-packages/triton/backends/intel/__pycache__").mkdir(parents=True)
     machine.stock().failed("FileNotFoundError")
     assert "intel are gone" in machine.shim().launched().warnings[0]

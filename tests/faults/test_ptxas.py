@@ -22,7 +22,7 @@ int main(int count, char **words) {
 @pytest.mark.parametrize(("version", "variable"), [("3.1", "TRITON_PTXAS_PATH"), ("3.8", "TRITON_PTXAS.EXE_PATH")])
 @pytest.mark.parametrize("fault", ["too old", "fails", "not a program"])
 @pytest.mark.slow(keep=1)
-def test_the_bundled_one_stands_in(machine, version, variable, fault):
+def test_the_bundled_ptxas_replaces_one_that_fails(machine, version, variable, fault):
     ptxas = compile_c(TOO_OLD % ("11.8" if fault == "too old" else "12.1"), machine.folder / "toolkit" / "ptxas.exe")
     if fault == "not a program":
         ptxas.write_bytes(b"")
@@ -36,7 +36,7 @@ def test_the_bundled_one_stands_in(machine, version, variable, fault):
 
 
 @pytest.mark.slow
-def test_the_users_stands_in_for_a_broken_bundled_one(machine, embedded):
+def test_the_users_ptxas_replaces_a_broken_bundled_one(machine, embedded):
     relative = "triton/backends/nvidia/bin/ptxas.exe"
     installs.replace(embedded() / "Lib/site-packages" / relative, b"quarantined")
     machine.shim().failed("--force-reinstall --no-deps triton-windows==3.8.0.post29")
@@ -49,7 +49,7 @@ def test_a_choice_that_works_stays_so_that_keys_do_not_change(warm_machine):
     assert warm_machine.shim(env={"TRITON_PTXAS_PATH": other}).launched().compiles == 0
 
 
-def test_a_stand_in_for_one_gpu_leaves_the_users_choice_to_the_others(machine):
+def test_a_ptxas_that_is_too_old_for_one_gpu_still_serves_the_others(machine):
     """The ptxas of Triton 3.1 is that of CUDA 12.4, which knows sm_89 but not sm_120."""
     old = stacks.folder("3.1") / "Lib/site-packages/triton/backends/nvidia/bin/ptxas.exe"
 

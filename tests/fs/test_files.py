@@ -63,7 +63,7 @@ def test_a_loaded_library_is_moved_aside(tmp_path):
     assert loaded.f() == 1
 
 
-def test_the_primitive_makes_no_folder(tmp_path):
+def test_write_atomic_makes_no_folder(tmp_path):
     with pytest.raises(FileNotFoundError):
         files.write_atomic(str(tmp_path / "misspelt" / "file"), b"new")
     assert list(tmp_path.iterdir()) == []

@@ -47,7 +47,7 @@ def test_a_passing_refusal_is_waited_out_and_counted(error):
     assert counters.totals()["retries"] == 1
 
 
-def test_a_bare_errno_13_passes_on_windows_only(monkeypatch):
+def test_a_bare_errno_13_is_waited_out_on_windows_only(monkeypatch):
     monkeypatch.setattr(settings, "WINDOWS", False)
     with pytest.raises(PermissionError):
         retry(failing(1, refusal()), "some.cubin", clock=Clock())
@@ -89,7 +89,7 @@ def test_a_file_that_vanishes_between_the_refusal_and_the_question_is_tried_agai
 
 
 @pytest.mark.parametrize(("typed", "seconds"), [(None, 10), ('"2,5" ', 2.5), ("30s", 30), ("soon", 10), ("nan", 10)])
-def test_the_end_of_the_budget_names_the_file_the_time_and_the_holders(monkeypatch, typed, seconds):
+def test_a_timeout_names_the_file_the_time_and_the_likely_holders(monkeypatch, typed, seconds):
     if typed:
         monkeypatch.setenv("TRITON_WINFIX_RETRY_SECONDS", typed)
     clock = Clock()

@@ -68,7 +68,7 @@ def states(registry):
     "order",
     ["activate import", "import activate", "activate activate import activate", "import activate deactivate activate"],
 )
-def test_every_order_patches_once_and_is_undone(registry, order):
+def test_in_any_order_of_imports_a_patch_applies_once_and_can_be_undone(registry, order):
     finders = list(sys.meta_path)
     for step in order.split():
         importlib.import_module("copier") if step == "import" else getattr(registry, step)()
@@ -170,7 +170,7 @@ def test_without_the_package_that_it_needs_a_patch_changes_nothing(registry):
     needy.deactivate()
 
 
-def test_the_programs_own_copy_is_left_alone(registry):
+def test_the_programs_own_copy_of_a_function_is_left_alone(registry):
     program = importlib.import_module("program")
     registry.activate()
     assert program.greet("x") == "hello x"

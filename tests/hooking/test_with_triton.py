@@ -295,7 +295,7 @@ def test_the_import_beside_a_thread_that_is_importing_a_target(machine, target):
     assert states["cache-files"] == "applied"
 
 
-def test_a_second_copy_takes_over(machine):
+def test_a_second_copy_of_this_package_takes_over(machine):
     def program():
         import sys
 

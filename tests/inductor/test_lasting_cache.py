@@ -32,7 +32,7 @@ def print_the_folders():
 
 
 @pytest.mark.windows
-def test_setup_chooses_it_the_user_wins_it_moves_along_and_disable_undoes_it(machine, embedded):
+def test_the_lasting_cache_yields_to_the_users_folder_survives_a_move_and_ends_with_disable(machine, embedded):
     def folders(prelude="", **env):
         return [Path(line) for line in machine.shim(print_the_folders, prelude=prelude, env=env).ok().printed]
 
@@ -74,7 +74,7 @@ def test_it_is_a_step_of_setup_and_the_cache_commands_cover_both_folders(unchose
     assert roots == [places.lasting_root(), places.temporary_root()]
 
 
-def test_the_users_folder_gets_no_step(unchosen, monkeypatch, tmp_path):
+def test_setup_offers_no_lasting_cache_if_the_user_has_chosen_a_folder(unchosen, monkeypatch, tmp_path):
     monkeypatch.setenv("TORCHINDUCTOR_CACHE_DIR", str(tmp_path / "mine"))
     assert unchosen.planned()[0] == []
 

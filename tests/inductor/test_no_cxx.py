@@ -71,7 +71,7 @@ def test_with_work_on_the_gpu_too(with_a_gpu):
 
 @pytest.mark.windows
 @pytest.mark.slow(keep=0)
-def test_what_is_left_to_stock(machine):
+def test_a_graph_without_cpu_work_and_the_opt_outs_are_left_to_stock(machine):
     machine.use("torch-newest")
     assert run(machine, "needs_no_cxx", TRITON_WINFIX="0")[0] == {"needs_no_cxx": "right"}
     assert run(machine, "needs_no_cxx") == ({"needs_no_cxx": "right"}, 0, "")  # stock's own, from its cache

@@ -74,7 +74,7 @@ def program():
 @pytest.mark.windows
 @pytest.mark.parametrize("torch", [stacks.EVERYDAY_TORCH, "2.6", "2.9", "2.16"])
 @pytest.mark.slow(keep=1)
-def test_each_kind_of_wait(machine, torch):
+def test_each_kind_of_wait_gets_its_reason(machine, torch):
     machine.env["TRITON_WINFIX_DISABLE"] = "inductor-no-cxx"  # it would compile the backward pass at once
     run = machine.use(stacks.with_torch(torch)).shim(program, prelude="import triton_winfix").ok()
     said = json.loads(run.printed[-1])
@@ -111,7 +111,7 @@ def test_each_kind_of_wait(machine, torch):
         ("0/0: 2 <= x.size()[0]\nUser stack trace:", "TORCH_LOGS=recompiles"),
     ],
 )
-def test_a_guard_in_words(failure, words):
+def test_a_failed_guard_is_described_in_plain_words(failure, words):
     assert words in reasons.describe_change(failure)
 
 
@@ -119,7 +119,7 @@ def test_a_guard_in_words(failure, words):
     st.lists(st.sampled_from([*"'\"\\\n#[](),. ", "L['", "']", " == 5", " is None", "' dtype mismatch"]), max_size=4),
     st.data(),
 )
-def test_no_string_of_the_programs_gets_into_the_words(marks, data):
+def test_no_string_of_the_programs_gets_into_a_notice(marks, data):
     text = "".join(data.draw(st.permutations([*marks, "Quill"])))
     guards = (
         "prompt == {}",

@@ -24,7 +24,7 @@ def run(machine, **env):
 
 @pytest.mark.parametrize("version", sorted(threads.TESTED, key=lambda version: version != stacks.EVERYDAY_TORCH))
 @pytest.mark.slow(keep=1)
-def test_they_are_stocks_code_and_errors(machine, version):
+def test_compiling_on_threads_gives_stocks_code_and_errors(machine, version):
     machine.use(stacks.with_torch(version))
     (stock, _), (patched, done) = run(machine, TRITON_WINFIX="0"), run(machine)
     assert patched["torch"].startswith(f"{version}.")

@@ -28,7 +28,7 @@ def disable():
     return arguments.run(arguments)
 
 
-def test_plain_setup_makes_none(pc):
+def test_plain_setup_makes_no_alias(pc):
     pc.has(**TORCH, triton="3.4.0.post21")
     assert pc.planned()[0] == []
 
@@ -54,7 +54,7 @@ def test_without_a_gpu_it_is_made_once_the_kernel_has_compiled(pc):
 
 
 @pytest.mark.parametrize(("gpu", "probe"), [(None, "triton"), (89, "triton"), (89, "torch")])
-def test_it_is_not_made_otherwise(pc, gpu, probe):
+def test_no_alias_is_made_if_a_trial_fails(pc, gpu, probe):
     pc.has(**TORCH | {"gpu": gpu}, triton="3.4.0.post21")
     pc.fails[probe] = lambda: True
     assert "has not passed" in pc.set_up("--yes", "--alias")[1]

@@ -198,7 +198,7 @@ def test_a_held_file_of_an_earlier_copy_never_gets_into_the_next(pc, held_in_the
     assert installed.triton_release() == (3, 2)
 
 
-def test_a_kill_at_the_end_of_restoring_the_users_own_build_is_got_over(pc, monkeypatch):
+def test_setup_recovers_from_a_kill_at_the_end_of_restoring_the_users_own_build(pc, monkeypatch):
     def die():
         raise Killed
 

@@ -227,7 +227,7 @@ def test_a_wheel_that_the_user_has_put_into_the_nodes_folder(portable):
 
 
 @pytest.mark.slow(keep=0)
-def test_uv_holds_the_download_to_its_hash_too(portable, machine):
+def test_uv_checks_the_hash_of_the_download_too(portable, machine):
     installs.add(portable.site, "3.3", "triton-windows")
     path = portable.publish(FOR_OLD, "2.7")
     portable.unpack_the_node()

@@ -159,7 +159,7 @@ def interrupted_setup(library, is_killed):
 
 
 @pytest.mark.slow(keep=0)
-def test_whatever_stops_it_the_old_triton_stays(machine, portable):
+def test_the_old_triton_stays_whatever_stops_setup(machine, portable):
     site = portable()
     add_wrong_triton(site)
 

@@ -31,7 +31,7 @@ def test_an_edit_to_sageattention_outlives_its_upgrade(pc):
 
 
 @pytest.mark.linux
-def test_so_does_one_behind_a_link_that_the_installer_writes_through(pc, tmp_path):
+def test_an_edit_outlives_an_installer_that_writes_through_a_link(pc, tmp_path):
     pc.has(**TORCH, triton="3.4.0")
     pc.put("sageattention", "1.0.6")
     (pc.site / "sageattention").symlink_to((pc.site / "sageattention").rename(tmp_path / "mine"))
@@ -82,7 +82,7 @@ def test_an_edit_that_was_made_after_a_kill_outlives_the_undoing(pc):
 
 @pytest.mark.parametrize("names", [b"", b"\0" * 90, b'{"version": 2, "na', b"[]", b'{"version": 2}', b"\xff\xfe", None])
 @pytest.mark.parametrize("was_installed", [False, True])
-def test_a_damaged_list_of_the_backup_is_made_up_for_by_its_folders(pc, names, was_installed):
+def test_a_backup_with_a_damaged_names_json_is_recovered_from_its_folders(pc, names, was_installed):
     pc.has(**TORCH, triton="3.4.0")
     installs.replace(pc.site / "triton/runtime/jit.py", "# edited")
     before = pc.contents()

@@ -33,7 +33,7 @@ NEXT_TORCH = {"torch": "2.17.0+cu130", "wants": "3.9.0", "gpu": 89}
         ({}, "", "torch is not installed"),
     ],
 )
-def test_what_it_does_and_what_it_leaves(pc, machine, step, note):
+def test_the_plan_has_the_right_steps_and_notes_for_each_pc(pc, machine, step, note):
     pc.has(**machine)
     steps, notes = pc.planned()
     assert [each.startswith(step) for each in steps] == [True] * bool(step)

@@ -30,7 +30,7 @@ FITTING, OLD = "2.2.0+cu128torch2.8.0.post3", "2.2.0+cu128torch2.7.1.post3"
         ("2.10.0", None, None),
     ],
 )
-def test_the_makers_rule(torch, cuda, file):
+def test_each_torch_and_cuda_gets_the_sageattention_wheel_that_is_built_for_it(torch, cuda, file):
     wheel = sage.wheel_for(Torch(torch, cuda))
     assert (wheel and wheel.address) == (file and f"{sage.RELEASES}/download/v2.2.0-windows.{file}")
 
@@ -117,7 +117,7 @@ def test_nothing_is_downloaded_beside_a_triton_that_fails_and_the_node_is_told(p
     assert not readiness.now().can_setup_help
 
 
-def test_a_triton_that_is_put_back_does_not_stop_it(pc):
+def test_sageattention_is_installed_even_if_tritons_change_is_undone(pc):
     pc.has(**TORCH | {"triton": "3.3.1"})
     pc.fails["compile"] = lambda: installed.triton_release() == (3, 4)
     assert pc.set_up("--yes", "--sage")[0] == 1

@@ -55,7 +55,7 @@ def test_a_helper_from_our_header_passes_the_right_values(machine, embedded, sta
 
 @pytest.mark.native
 @pytest.mark.parametrize("header", ["Python's", "ours"])
-def test_so_does_one_that_microsofts_compiler_has_built(machine, embedded, header):
+def test_a_helper_that_msvc_has_built_passes_the_right_values(machine, embedded, header):
     installed = msvc_tools.installations()
     assert installed, "this test needs Visual Studio's C++ tools"
     if header == "ours":

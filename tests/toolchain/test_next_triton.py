@@ -90,7 +90,7 @@ def test_a_helper_with_new_names_launches_on_an_embedded_python(machine, embedde
 @pytest.mark.windows
 @pytest.mark.parametrize("body", PAST_THE_END.values(), ids=PAST_THE_END)
 @pytest.mark.slow(keep=1)
-def test_past_its_end_the_error_and_the_doctor_give_the_real_headers_and_they_help(machine, embedded, body):
+def test_if_our_header_lacks_a_name_the_advice_is_the_real_headers_and_they_help(machine, embedded, body):
     give_the_helper(folder := embedded(), body)
     fix = "then copy its `include` and `libs` folders into"
     assert "unknown" not in machine.shim().failed(f"{fix} {folder}").stderr

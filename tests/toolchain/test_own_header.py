@@ -49,7 +49,7 @@ def python(request):
     return stack, [*common, "-DPY_SSIZE_T_CLEAN=", "-DMS_WIN64=", f"-I{include}"], [*common, *ours]
 
 
-def test_every_size_offset_and_constant(python, tmp_path):
+def test_every_size_offset_and_constant_is_the_real_headers(python, tmp_path):
     lines = "".join(f'printf("%s = %lld\\n", "{value}", (long long)({value}));\n' for value in VALUES)
     source = f"#include <stddef.h>\n#include <Python.h>\nint main(void) {{ {lines} return 0; }}"
     real, ours = (
@@ -62,7 +62,7 @@ def test_every_size_offset_and_constant(python, tmp_path):
     assert len(real) == len(VALUES)
 
 
-def test_every_signature_and_type(python, tmp_path):
+def test_every_signature_and_type_is_the_real_headers(python, tmp_path):
     """C refuses a second declaration that differs from the first, and one of a name that it has not seen."""
     lines = ["#include <Python.h>"]
     for line in OURS.partition("#define WINFIX_API")[2].splitlines()[:-1]:
@@ -97,7 +97,7 @@ def test_every_other_macro_behaves_as_the_real_one(python, machine):
     assert len(real) > 500
 
 
-def test_no_line_escapes_those_tests():
+def test_every_macro_and_member_of_our_header_is_tested():
     names = re.findall(r"^(?:#define |static inline .*?)\b(?!WINFIX|winfix)(\w+)[ (\n]", OURS, re.MULTILINE)
     assert "Py_DECREF" in names
     assert [name for name in names if name not in NUMBERS and not re.search(rf"\b{name}\b", MACROS)] == []
@@ -122,7 +122,7 @@ def test_the_helper_loads_and_launches_on_an_embedded_python_that_is_then_moved(
     machine.shim().launched()
 
 
-def test_what_is_not_proven_is_refused_with_the_fix(machine, embedded):
+def test_our_header_is_refused_on_an_untested_python_with_the_fix(machine, embedded):
     folder = embedded()
 
     def program():

@@ -19,7 +19,7 @@ def unchecked(call: JitCall) -> list[str]:
 
 
 def cut_down(call: JitCall, arguments: list[Argument], table: Table) -> tuple[JitCall, list[SiteFault]]:
-    """Return the launch with every descriptor shrunk to fit its storage, and a fault for each that did not fit."""
+    """Return the launch with every descriptor shrunk to fit its storage, and a fault for each that was too large."""
     findings: list[SiteFault] = []
 
     def fitting(name: str, descriptor: Any) -> Any:

@@ -32,7 +32,7 @@ def install(changes: Changes) -> None:
 
 
 def notes_of(binary: Any) -> tuple[list[Site], list[str]]:
-    """Return the sites of a checked binary, and the lines that say what it leaves unchecked."""
+    """Return the checked accesses of a binary, and the report's lines about those that it leaves unchecked."""
     notes = getattr(binary.metadata, _FIELD, None)
     if not notes:
         raise RuntimeError("it was compiled out of the checker's sight")

@@ -20,7 +20,7 @@ _CRASHES = ("illegal memory access", "misaligned address", "illegal instruction"
 
 @dataclass(eq=False)
 class Scope:
-    """One `with check_bounds()`, or a whole process under `run --check`. Only the latter has a `save`."""
+    """One `with check_bounds()` block, or a whole process under `run --check`. Only a process has a `save`."""
 
     options: Options
     report: Report = field(default_factory=Report)

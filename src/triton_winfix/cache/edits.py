@@ -1,4 +1,4 @@
-"""Accounts for a repair: counts it, and first saves a copy of what a person may have edited."""
+"""Counts a repair of the cache, and first saves a copy of any file that a person may have edited."""
 
 from __future__ import annotations
 
@@ -19,7 +19,7 @@ def count_repair(damage: object) -> None:
 
 
 def save_file(path: str) -> None:
-    """Save the file at `path`, unless nothing is left of it."""
+    """Save a copy of the file at `path`, unless nothing is left of it."""
     data = files.peek(path)
     if data and any(data):
         _save(path, {os.path.basename(path): data})

@@ -59,7 +59,7 @@ def is_group(name: str) -> bool:
 
 
 def stands_alone(name: str) -> bool:
-    """Return whether that file is a whole entry by itself: a helper, or an autotune result."""
+    """Return whether that file is a whole cache entry by itself, as a helper or an autotuning result is."""
     return name.endswith((*files.LIBRARY_SUFFIXES, AUTOTUNE_SUFFIX))
 
 
@@ -133,7 +133,7 @@ def checksum_of(path: str) -> Checksum | None:
 
 
 def is_usable(path: str, data: bytes, checksum: Checksum | None) -> bool:
-    """Return whether `data`, the file at `path`, is what we wrote, or a whole file of somebody else's."""
+    """Return whether `data`, the file at `path`, is what we wrote, or an undamaged file that someone else wrote."""
     if checksum and checksum.matches(data):
         return True
     from . import structure

@@ -96,7 +96,7 @@ def is_intact(name: str, data: bytes) -> bool:
 
 
 def is_damaged_copy(name: str, found: bytes, expected: bytes) -> bool:
-    """Return whether `found` is `expected` cut short or spoilt. An edit is no damage, even if it has a mistake."""
+    """Return whether `found` is a truncated or corrupt copy of `expected`. An edit, even a wrong one, is not."""
     is_whole = structure.is_text(found) if structure.is_text(expected) else is_intact(name, found)
     found, expected = (data.replace(b"\r", b"").strip() for data in (found, expected))
     return found != expected and (expected.startswith(found) or not is_whole)

@@ -125,7 +125,7 @@ def _is_entry(folder: str, names: list[str]) -> bool:
 
 
 def _tritons_among(names: list[str]) -> set[str]:
-    """Return those of the file names in an entry's folder that Triton or we have made."""
+    """Return the file names, of those in an entry's folder, that Triton or we have made."""
     ours = {name for name in names if _TRITONS.fullmatch(name)}
     ours |= {name for name in names if name + entries.CHECKSUM_SUFFIX in ours}
     stems = {os.path.splitext(name.removeprefix(entries.GROUP_PREFIX))[0] for name in ours}

@@ -43,7 +43,7 @@ def name_of_version(program: str) -> str:
 
 
 def is_real_tool(program: object) -> bool:
-    """Return whether `program` is the full path of a large file, which is unlikely to forward to another."""
+    """Return whether `program` is the full path of a large file. A small one may be a script that runs another."""
     if not isinstance(program, str) or not os.path.isabs(program) or not os.path.isfile(program):
         return False
     return os.path.getsize(program) > _REAL_TOOL
@@ -66,7 +66,7 @@ def recall(name: str) -> Any:
 
 
 def remember(name: str, value: object, started: float, inputs: Iterable[str], folders: Iterable[str] = ()) -> bool:
-    """Store `value`, which was computed from the files `inputs`, found by listing `folders`, from the time `started`.
+    """Store `value` with the state of the files `inputs` and the listings of `folders`, as read since `started`.
 
     Returns False if it cannot be stored, or if an input may have changed meanwhile.
     """

@@ -1,4 +1,4 @@
-"""Puts a file into a cache, beside other processes that read it, load it, write it too, or clear the cache."""
+"""Writes a cache file safely while other processes read it, load it, write it too, or clear the cache."""
 
 from __future__ import annotations
 

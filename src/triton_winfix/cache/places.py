@@ -69,7 +69,7 @@ def lasting_root() -> str | None:
 
 
 def has_room_like_temp(folder: str) -> bool:
-    """Return whether `folder` can fill up only where the temporary folder would too."""
+    """Return whether `folder` is on the temporary folder's drive, or has at least as much free space."""
     with attempting(f"measure the drive of {folder}", OSError, StopIteration):
         nearest = next(each for each in pathlib.Path(folder, "file").parents if each.exists())
         drives = nearest, pathlib.Path(tempfile.gettempdir())

@@ -1,4 +1,4 @@
-"""Looks entries up in Triton's cache: here, then in the fallback, then again under the lock. It imports no Triton.
+"""Looks up an entry in Triton's cache, then in our fallback cache, then again under a lock. It imports no Triton.
 
 A hit needs only this module and `entries`. What a miss needs is imported at the first miss.
 """
@@ -40,7 +40,7 @@ class Entry(Protocol):
 
 @dataclass(frozen=True)
 class Policy:
-    """What the patches that are on ask of the cache."""
+    """The behaviour that the patches which are on need from the cache."""
 
     checks: bool  # we read and write the files ourselves, with checksums
     falls_back: bool  # a root that cannot be written gives way to a private one
@@ -56,7 +56,7 @@ class Stock(Generic[F_co]):
 
 
 class Busy(BaseException):
-    """Raised when another builder has the key, and this one may not wait. Triton and torch do not catch it."""
+    """Raised when another builder holds the key's lock and this one may not wait. Triton and torch do not catch it."""
 
 
 class Build:
@@ -139,7 +139,7 @@ class Store:
         return found
 
     def _here_or_in_fallback(self, read: Callable[[], T]) -> T:
-        """Return what `read` finds in the entry or else in the fallback, where a hit points the entry from then on."""
+        """Return what `read` finds in the entry, or else in the fallback cache, which the entry then keeps using."""
         found = read()
         if found or not self.policy.falls_back:
             return found
@@ -196,7 +196,7 @@ class Store:
 
 
 def _answer_unless_in(damaged_folder: str, ask: Callable[[], Group | None]) -> Group | None:
-    """Return another tool's answer, unless it leads into the damaged folder, or fails on the damage as stock does."""
+    """Return another tool's answer, unless it points into the damaged folder, or that tool fails on the damage."""
     with attempting(f"read the group in {damaged_folder}", OSError, ValueError, AttributeError, TypeError):
         group = ask() or {}
         folders = {os.path.abspath(plain(os.path.dirname(path))) for path in group.values()}

@@ -1,4 +1,4 @@
-"""Judges by its structure a file that has no checksum, because stock Triton or a person wrote it."""
+"""Checks the structure of a file that has no checksum, because stock Triton or a person wrote it."""
 
 from __future__ import annotations
 
@@ -21,7 +21,7 @@ def is_known(name: str) -> bool:
 
 
 def is_intact(name: str, data: bytes) -> bool:
-    """Return whether `data` has the structure that its name promises. A kind that we do not know always has."""
+    """Return whether `data` has the structure of a file with that name. For an unknown kind of file, return True."""
     check = _autotune_result if name.endswith(AUTOTUNE_SUFFIX) else _CHECKS.get(os.path.splitext(name)[1])
     with attempting(f"parse {name}", ValueError, TypeError, LookupError, OverflowError, struct.error):
         return check is None or check(data)

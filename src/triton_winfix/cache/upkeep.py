@@ -28,7 +28,7 @@ _READ_BACK_SECONDS = 2  # Triton and inductor read a file again just after they 
 
 @dataclass
 class Removal:
-    """A run of removals, with the count of what has gone. With `dry_run` it only counts."""
+    """Removes cache entries, and counts what has gone. With `dry_run` it only counts."""
 
     dry_run: bool = False
     entries: int = 0

@@ -64,7 +64,7 @@ def _write_in_entry(store: Store, name: str, data: object, stock: Put) -> str:
 
 
 def _write_through(store: Store, put: Callable[[object], str], path: str, data: object) -> str:
-    """Let another tool's `put` write. Beneath it, triton-windows silently drops a write onto a held file."""
+    """Write the file with another tool's `put`. Beneath it, triton-windows silently drops a write onto a held file."""
     damaged = entries.identity(path) if store.entry.cache_dir in known_damage else None
     written = retry(lambda: put(data), path)
     if damaged and written == path and entries.identity(path) == damaged:
@@ -77,7 +77,7 @@ def _as_bytes(data: object) -> bytes:
 
 
 def open_elsewhere(entry: Entry, key: str, failure: Exception, *, is_dump: bool) -> None:
-    """Give a folder to an entry that has failed to make its own: the one that the settings meant, or the fallback."""
+    """Point an entry that could not make its folder at the one that the settings meant, or at the fallback cache."""
     meant = os.path.join(places.triton_root("dump" if is_dump else "cache"), key)
     try:
         _point_at(entry, meant)

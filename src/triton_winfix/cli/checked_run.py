@@ -17,7 +17,7 @@ _START = "import sys; sys.path[0] = sys.path[0] or sys.executable; from triton_w
 
 
 def run(program: list[str], options: Options) -> int:
-    """Run the program under the checker, and print the report. Return its exit status, or 1 for a 0 with a fault."""
+    """Run the program under the checker, and print the report. Return its exit status, or 1 if only we saw a fault."""
     with ScratchFolder() as folder:
         python = [sys.executable, *subprocess._args_from_interpreter_flags()]  # type: ignore[attr-defined]
         unbuffered = ["-u"] if getattr(sys.stdout, "write_through", False) else []
@@ -30,7 +30,7 @@ def run(program: list[str], options: Options) -> int:
 
 
 def _with_our_plugin(program: list[str]) -> list[str]:
-    """Return the program's words. If it is pytest, they load the plugin that fails a test with a fault."""
+    """Return the program's command line. For pytest, add the plugin that fails a test with a fault."""
     start = 1 + (program[0] == "-m")
     if program[start - 1].removesuffix(".exe") not in ("pytest", "py.test"):
         return program

@@ -129,7 +129,7 @@ def _fix(checks: list[Finding], ask: bool) -> tuple[list[Finding], dict[Path, Pa
 
 
 def _put_back_the_harmless(blamed: dict[Path, Path], before: Pc) -> Pc:
-    """Put back each path whose move has not changed what fails. Return the PC as it is then."""
+    """Put back each moved path that was not the cause of a failure, and return the PC as it is then."""
     from ..diagnosis.checks.pc import Pc
     from ..doctor import moving
     from ..doctor.redact import redact
@@ -202,7 +202,7 @@ def verdicts(checks: list[Finding]) -> list[str]:
 
 
 def _next_step(problems: list[Finding]) -> list[str]:
-    """Return the fix of the first of the worst problems, since causes come before their effects."""
+    """Return the fix of the first failure, or else of the first warning. Causes come before their effects."""
     from ..doctor.redact import redact
 
     if not problems:

@@ -99,7 +99,7 @@ def _about_the_python(other: str | None) -> list[str]:
 
 
 def _about_the_rest(diagnosis: Diagnosis) -> list[str]:
-    """Return the lines about what is not explained."""
+    """Return the lines to print about the errors that have no known cause."""
     from ..diagnosis import also
     from ..diagnosis.finding import UNKNOWN, Fix
 

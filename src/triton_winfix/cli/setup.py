@@ -130,7 +130,7 @@ def _is_agreed(plan: Plan, arguments: argparse.Namespace) -> bool:
 
 
 def _without_a_triton_to_come(checks: list[Finding], pc: Pc) -> list[Finding]:
-    """Return `checks` without the warning of a Triton that is too old, if the index had no newer one. Say that."""
+    """Return `checks` without the warning that Triton is too old, if the index has no newer one, and print that."""
     from ..diagnosis.fixes import dotted, has_a_known_wheel
 
     if pc.failed_trials() or not (pc.triton and pc.wanted_triton) or has_a_known_wheel(pc.wanted_triton):
@@ -176,7 +176,7 @@ def _carry_out(plan: Plan) -> list[Exception]:
 
 
 def _note_the_trials(pc: Pc, errors: list[Exception], of_torch: Sequence[object]) -> None:
-    """Note for ComfyUI's line what works, and whether another setup could change the rest."""
+    """Store the trials' results for ComfyUI's start-up line, and whether another setup could improve them."""
     from ..diagnosis import tried
     from ..diagnosis.checks.pc import TRIALS
     from ..setup.change import Undone

@@ -1,4 +1,4 @@
-"""Lists what is worth knowing about this PC after an error whose cause is unknown. It calls nothing the cause."""
+"""Lists what is worth knowing about this PC after an error whose cause is unknown. None of it is called the cause."""
 
 from __future__ import annotations
 
@@ -28,7 +28,7 @@ _WANTS_TRITON = r"(?i)(requires?|needs?|install) triton|triton\W+(is )?(not (ins
 
 
 def on_this_pc(pc: Pc, text: str) -> list[Finding]:
-    """Return this PC's problems, and how each package that `text` names stands here. No fix has a command of pip's."""
+    """Return this PC's problems, and the state of each package that `text` names. No fix here uses pip."""
     found: list[Finding] = []
     for check in checks.in_order():
         with attempting(f"run the check {check.id}", Exception):

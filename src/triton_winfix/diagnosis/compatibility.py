@@ -121,7 +121,7 @@ def cuda_of(build: str) -> Release:
 
 
 def cuda_cannot_compile(cuda: Release, capability: int) -> bool:
-    """Return whether this CUDA toolkit is known to have no target for the GPU. False proves nothing of a build."""
+    """Return True if this CUDA toolkit is known to have no target for the GPU. False does not show that it has one."""
     if cuda >= (13, 0):
         return capability < TURING
     return cuda < (12, 8) and capability >= BLACKWELL

@@ -30,7 +30,7 @@ def obstacle() -> str | None:
 
 
 def is_on_offer() -> bool:
-    """Return whether setup may try, and no table of ours says that this version of torch has no fitting build."""
+    """Return whether `setup --torch` may be offered: nothing forbids it, and a fitting CUDA build may exist."""
     version = installed.parse(installed.version("torch") or "0")
     known = TORCHES.get((version.major, version.minor))
     return not (obstacle() or version.is_prerelease) and bool(builds(known if known and known.builds else None))

@@ -36,7 +36,7 @@ class Recorded(NamedTuple):
 
 
 class Comparison(NamedTuple):
-    """The number of files that were compared with a RECORD, and how each one differs that does."""
+    """The number of files that were compared with a RECORD, and the differences that were found."""
 
     files: int
     differences: dict[str, str]  # by path

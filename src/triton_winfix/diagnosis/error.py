@@ -1,4 +1,4 @@
-"""Defines the one shape of an error, and tells from its frames where it was raised."""
+"""Defines `Error`, which stands for a live exception or one in a log, and tells where it was raised."""
 
 from __future__ import annotations
 
@@ -53,12 +53,12 @@ class Error:
 
     @property
     def is_ours(self) -> bool:
-        """Return whether it was raised inside Triton, inductor or an attention package, and is theirs."""
+        """Return whether the error is one that we explain: it comes from Triton, inductor or an attention package."""
         return self.is_raised_in("triton/", INDUCTOR, *ATTENTION) and not self.can_strike_anywhere
 
     @property
     def can_strike_anywhere(self) -> bool:
-        """Return whether it is a lack of memory or Ctrl-C."""
+        """Return whether it is a lack of memory or Ctrl-C, for which the place where it was raised means nothing."""
         return "Interrupt" in self.type or bool(_NO_MEMORY.search(str(self)[:_LONGEST_HEAD]))
 
     @property

@@ -1,4 +1,4 @@
-"""Turns errors into findings. It speaks only on evidence: a row of the table matches, or the error is ours.
+"""Turns errors into findings, but only if a row of the table matches, or if `Error.is_ours`.
 
 The checks are imported only when there is such evidence, so another package's error costs no delay.
 """
@@ -55,7 +55,7 @@ def not_yet_told(exception: BaseException) -> list[Finding]:
 
 
 def is_evident(exception: BaseException) -> bool:
-    """Return False if we surely have nothing to say of `exception`. This imports no check."""
+    """Return False if there is surely nothing to say about `exception`. This is quick, since it imports no check."""
     return Diagnosis(errors_of(exception)).has_evidence
 
 
@@ -130,7 +130,7 @@ class Diagnosis:
 
     @property
     def last_unknown(self) -> Error | None:
-        """Return the last exception, unless it has a row, or is ours and may follow from what we have found."""
+        """Return the last exception, unless the table knows it, or one of our findings may be its cause."""
         last = next((each for each in reversed(self.errors) if each.type), None)
         return last if last and last in self._without_a_row and not (last.is_ours and self.has_a_cause) else None
 
@@ -166,7 +166,7 @@ class Diagnosis:
 
     @cached_property
     def _harmless(self) -> set[int]:
-        """Return the place of each error that is only a notice."""
+        """Return the position in the log of each error that is only a notice."""
         return {each.place[0] for each in self._matches if ROWS[each.id].is_harmless}
 
     @cached_property

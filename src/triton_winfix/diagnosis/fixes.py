@@ -70,7 +70,7 @@ def held_back_triton() -> Release | None:
 
 
 def _loss_for_the_gpu(new: Release | None) -> str:
-    """Return what the GPU loses if the Triton `new`, or for None the newest, is installed. It is "" for nothing."""
+    """Return in words what the GPU loses if the Triton `new` is installed, or "". None stands for the newest."""
     if not held_back_triton() or (new and new <= LAST_TRITON_FOR_TURING):
         return ""
     return (
@@ -80,7 +80,7 @@ def _loss_for_the_gpu(new: Release | None) -> str:
 
 
 def triton_outside_user_site() -> Fix:
-    """Return the fix that installs a Triton where a program that starts with -s finds it, for the torch it finds."""
+    """Return the fix that installs Triton where a program that is started with `python -s` finds it."""
     wanted = held_back_triton() or compatibility.triton_for_torch(user_site=False)
     return Fix.by(*installer.install(*_triton_requirements(wanted), user_site=False))
 
@@ -262,7 +262,7 @@ def companion(name: str) -> Commands:
 
 
 def _paired(torch: Torch, companions: list[str]) -> Commands:
-    """Return the commands that install exactly `torch`, and leave it to the resolver to choose its `companions`.
+    """Return the commands that install exactly `torch`, and whichever versions of `companions` fit it.
 
     A source release would win over the right wheel, since it takes any torch, and it needs a compiler.
     """

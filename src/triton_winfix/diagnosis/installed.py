@@ -186,7 +186,7 @@ def backup_folder() -> Path:
 
 
 def has_a_backup() -> bool:
-    """Return whether that folder holds a whole copy. One that is being made or removed has a mark."""
+    """Return whether `backup_folder` holds a complete copy, and not one that is being made or removed."""
     names = os.listdir(backup_folder()) if backup_folder().is_dir() else []
     return bool(names) and NO_BACKUP not in names
 

@@ -34,7 +34,7 @@ def install(
 
 
 def in_the_way(*requirements: str) -> tuple[str, ...]:
-    """Return the packages of conda's that pip would write over, to meet `requirements`."""
+    """Return the conda packages that pip would overwrite if it installed `requirements`."""
     condas = [each for each in map(Requirement, requirements) if installed.installer_of(each.name) == "conda"]
     return tuple(
         each.name
@@ -115,7 +115,7 @@ def _uv() -> str | None:
 
 
 def _conda() -> str:
-    """Return conda's program. The word `conda` can mean conda.bat, in which a > from PowerShell writes over a file."""
+    """Return the path of conda's program. Plain `conda` can mean conda.bat, which takes a > for a redirection."""
     if not settings.WINDOWS:
         return os.environ.get("CONDA_EXE") or "conda"
     bases = (sys.prefix, os.path.dirname(os.path.dirname(sys.prefix)))

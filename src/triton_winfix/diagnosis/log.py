@@ -34,7 +34,7 @@ _MOST_LINES_OF_SOURCE = 20
 
 
 def errors_in(text: str) -> list[Error]:
-    """Return each distinct error and stretch of other text in the log. One that repeats has its last place."""
+    """Return the log's errors and the text between them. Of an error that repeats, only the last is returned."""
     text, reader, position = log_text.cleaned(text), _Reader(), 0
     while token := _TOKENS.search(text, position):
         kind, gap, position = str(token.lastgroup), text[position : token.start()], token.end()
@@ -95,7 +95,7 @@ class _Reader:
             self.errors[self._above[0]] = replace(error, frames=(*error.frames, path))
 
     def end_traceback(self, text: str) -> None:
-        """Take in `text`, which is no source code. A crash, and ComfyUI's dialog, have their frames below the error."""
+        """End the open traceback at `text`. In a crash and in ComfyUI's dialog, the frames follow the error."""
         if self.frames and self._above and self._above[1] in ("crash", "dialog"):
             index, kind = self._above
             frames = self.frames[::-1] if kind == "crash" else self.frames

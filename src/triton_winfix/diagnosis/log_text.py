@@ -59,7 +59,7 @@ def _rejoined(text: str) -> str:
 
 
 def _is_wrapped(text: str, lines: list[str], width: int) -> bool:
-    """Return whether the longest lines are as long as they are because of a console."""
+    """Return whether a console seems to have broken the longest lines at its width."""
     is_nearly_usual = any(0 <= usual - width < 20 for usual in _USUAL_WIDTHS)
     if (
         (is_nearly_usual and text.count(" \n") > 1)

@@ -18,7 +18,7 @@ _REACH = 1000
 
 
 class Weight(Enum):
-    """What a row's text shows by itself."""
+    """How much a match of a row's text proves by itself."""
 
     PROVES = auto()  # its cause is certain
     SUGGESTS = auto()  # its cause is possible, unless the row's checks have looked at the PC and found nothing

@@ -62,7 +62,7 @@ WHEELS = (
 
 
 def wheel_for(torch: Torch) -> Wheel | None:
-    """Return the wheel for exactly this torch, or else one for another patch of it, which a trial must then prove."""
+    """Return the wheel for exactly this torch, or else one for the same minor version, which a trial must then test."""
     fitting = [wheel for wheel in WHEELS if not why_it_does_not_fit(wheel.version, torch)]
     exact = [wheel for wheel in fitting if f"torch{installed.parse(torch.version).base_version}." in wheel.build]
     return next(iter(exact or fitting), None)
@@ -73,7 +73,7 @@ def has_version_2() -> bool:
 
 
 def names_its_torch(version: str) -> bool:
-    """Return whether that version says what it is built for, as the maker's wheels do."""
+    """Return whether that version of SageAttention names the torch that it is built for."""
     return bool(_BUILT_FOR.search(version))
 
 

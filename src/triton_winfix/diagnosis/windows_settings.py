@@ -31,7 +31,7 @@ def display_adapters() -> list[str]:
 
 
 def keys_that_set(variable: str) -> list[str]:
-    """Return where an environment variable has its present value for good: for this user, or for the machine."""
+    """Return the registry keys, of this user or of the machine, that give an environment variable its present value."""
     stored = {key: value for key in _ENVIRONMENTS if isinstance(value := _value(key, variable), str)}
     return [key for key, value in stored.items() if os.environ.get(variable) in (value, ntpath.expandvars(value))]
 

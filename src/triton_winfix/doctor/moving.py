@@ -52,7 +52,7 @@ def _carry_out(aside: Aside) -> Moved:
 
 
 def put_back_the_harmless(places: dict[Path, Path], is_no_worse: Callable[[], bool]) -> list[Path]:
-    """Put back each path that `is_no_worse` shows not to be a cause, and return those. It tries them by halves."""
+    """Put back each path for which `is_no_worse` holds, and return those. It finds them by bisection."""
     _move_to({new: old for old, new in places.items()})
     if is_no_worse():
         return list(places)
@@ -118,7 +118,7 @@ def _paths_of(names: tuple[str, ...]) -> list[Path]:
 
 
 def _steps_to_files(distribution: metadata.Distribution) -> Iterator[list[Path]]:
-    """Yield for each of its files in site-packages the folders that lead from there to the file, and the file."""
+    """Yield the chain of folders from site-packages down to each file of the distribution, ending with the file."""
     site = Path(str(distribution.locate_file("")))
     for file in damage.record_in(distribution):
         path = Path(file.path)
@@ -127,6 +127,6 @@ def _steps_to_files(distribution: metadata.Distribution) -> Iterator[list[Path]]
 
 
 def _conda_records(names: Iterable[str]) -> list[Path]:
-    """Return the files by which conda would still take these for installed."""
+    """Return the files in which conda has recorded that these packages are installed."""
     packages = {installer.CONDA_NAMES.get(name, name) for name in names if installed.installer_of(name) == "conda"}
     return [path for path in Path(sys.prefix, "conda-meta").glob("*.json") if path.stem.rsplit("-", 2)[0] in packages]

@@ -29,14 +29,14 @@ def redact(text: str) -> str:
 
 
 def redact_word(word: str) -> str:
-    """Return a word of a command without the names. To the shell it is the same path, unless it has HIDDEN."""
+    """Return a word of a command with its names hidden. The shell still reads the same path, unless it has HIDDEN."""
     if not re.search(r"[\\/]", word) or re.match(r"\w\w+://", word):
         return word
     return _hide(_respelt(word) if settings.WINDOWS else word)
 
 
 def _respelt(path: str) -> str:
-    """Return `path`, in which each folder that no variable spells has its other name: the long one, or the short."""
+    """Return `path` with the long or the short name of each folder whose present name no variable can spell."""
     parent, name = os.path.split(path)
     if not name or HIDDEN not in _hide(path):
         return path

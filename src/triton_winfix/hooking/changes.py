@@ -42,7 +42,7 @@ class Changes:
         self.on_undo(restore)
 
     def replace_copies(self, name: str, original: object, replacement: object) -> None:
-        """Point at `replacement` the copies that the patched packages have made with `from module import name`."""
+        """Replace the copies of a function that Triton or torch has made with `from module import name`."""
         self._swap(name, original, replacement)
         self.on_undo(lambda: self._swap(name, replacement, original))
 

@@ -76,7 +76,7 @@ class Arguments(NamedTuple):
 
 
 def split(function: Any, shape: Shape, args: tuple[object, ...], kwargs: dict[str, object]) -> Arguments | None:
-    """Name the arguments as `function` does, and sort them by `shape`. Returns None if one that it needs is absent."""
+    """Sort a call's arguments into those that `shape` knows and new ones. Return None if a required one is absent."""
     names = [each.name for each in _positional(function)]
     names += [each.name for each in _positional(shape)[len(names) :]]
     names += [f"number {index + 1}" for index in range(len(names), len(args))]

@@ -93,7 +93,7 @@ class _UnknownCall(Exception):
 
 
 class Seam(Generic[P, R]):
-    """A function that we wrap: the one of a class, module or object that has the name and signature of `shape`."""
+    """A function that we wrap. It is the attribute of `owner` that has the name and the signature of `shape`."""
 
     def __init__(self, owner: object, shape: Callable[P, R]) -> None:
         self._owner, self._shape, self._name = owner, shape, shape.__name__

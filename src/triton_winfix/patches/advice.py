@@ -12,7 +12,7 @@ from ..hooking.changes import Changes
 
 
 def at_import(changes: Changes) -> None:
-    """Add a label for `status()`. The import hook calls `catch`, so nothing is left to wrap."""
+    """Do nothing but give `status()` a label. The import hook calls `catch`, so there is no function to wrap."""
     changes.names.append("the errors of importing triton, torch and their extensions")
 
 

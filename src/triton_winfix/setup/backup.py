@@ -120,7 +120,7 @@ def restore() -> None:
 
 
 def keep_later_work() -> Path | None:
-    """Keep the user's own files that `restore` would delete, and return where. They may have had days to make some."""
+    """Save the files that the user has added since the backup, which `restore` would delete, and return where."""
     root, staying = (Path(_long(each)) for each in (site(), installed.backup_folder()))
     return _keep(root, own_files.unrecorded_in(root, _in_the_way(contents()), staying))
 
@@ -133,7 +133,7 @@ def take_out(name: str) -> None:
 
 
 def release() -> Path | None:
-    """Give the copy up, since the change stays. Return where the user's own files from it lie now, if it had any."""
+    """Delete the copy, since the change stays. Return where the user's own files from it lie now, if it had any."""
     saved, (root, staying) = contents(), (Path(_long(each)) for each in (installed.backup_folder(), site()))
     if saved.is_kept:
         kept = _keep(root, own_files.everything_in(root, saved.names))
@@ -226,7 +226,7 @@ def _copy(source: Path, target: Path, copy_file: Callable[[str, str], object]) -
 
 
 def _link(source: str, target: str) -> None:
-    """Give the file a second name, which needs no room. Not every file system can."""
+    """Make a hard link to the file, which needs no room. Not every file system can."""
     with attempting(f"link to {source}", OSError):
         if not os.path.islink(source):
             os.link(source, target)

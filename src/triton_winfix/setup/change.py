@@ -21,7 +21,7 @@ from . import backup, installing
 
 
 class Undone(CannotChange):
-    """A change was made, and undone because of a trial. To try it again would not help."""
+    """Raised when a change has been undone because a trial got worse. Trying it again would not help."""
 
 
 class Install(NamedTuple):
@@ -88,7 +88,7 @@ def has_a_whole_triton() -> bool:
 
 
 def unmet_after(name: str, versions: Sequence[str]) -> list[str]:
-    """Return a line for each installed package that gets its `name` now, and would get it in none of `versions`."""
+    """Return a line for each installed package whose requirement of `name` is met now, but by none of `versions`."""
     present, lines = installed.version(name), []
     for package in installed.names():
         for each in filter(installed.applies, installed.requirements(package)):
@@ -99,7 +99,7 @@ def unmet_after(name: str, versions: Sequence[str]) -> list[str]:
 
 
 def _expected(installs: Sequence[Install], pc: Pc) -> dict[str, int]:
-    """Return the least outcome that each trial must have after `installs`."""
+    """Return the lowest outcome that each trial may have after `installs`."""
     compared = [name for name in TRIALS if not any(name in each.loses for each in installs)]
     with installing.waiting("Trying what works now. This can take a few minutes."):
         expected = {name: pc.outcome(name) for name in compared if pc.outcome(name).is_good}
@@ -108,7 +108,7 @@ def _expected(installs: Sequence[Install], pc: Pc) -> dict[str, int]:
 
 
 def _worse_than(expected: dict[str, int], parts: Sequence[str], pc: Pc) -> list[Finding]:
-    """Return why the change of these parts must be undone."""
+    """Return how the trials have got worse, which is the reason to undo the change of these parts."""
     with installing.waiting("Trying the change. This can take a few minutes."):
         if backup.TORCH in parts and not pc.probe("operation").facts.get("run"):
             failures = [each.finding("torch does not work.") for each in pc.probe("operation").failures.values()]

@@ -104,7 +104,7 @@ def _change(installs: Sequence[Install], pc: Pc) -> Action:
 
 
 def _add_what_triton_needs(plan: Plan, pc: Pc) -> None:
-    """Add the steps that a Triton needs which stays as it is: setuptools, and an alias that has its version."""
+    """Add the steps for a Triton that stays installed: setuptools, and an alias with its version."""
     if compatibility.lacks_setuptools(installed.triton_release()):
         run = partial(installing.run, installer.install("setuptools")[-1])
         plan.steps.append(_change([Install(["Install setuptools, which Triton needs"], [], run)], pc))

@@ -62,7 +62,7 @@ def from_file(typed: str, torch: Torch) -> Install:
 
 
 def choose(pc: Pc, torch: Torch, asks: Callable[[str], bool], *, blames_triton: bool) -> Install | Finding | None:
-    """Return the install of the best SageAttention for this PC, or why there is none better, or None if it is there.
+    """Return the install of the best SageAttention for this PC, or why none is better. Return None if it is installed.
 
     `blames_triton` says that Triton will be replaced first, so that a trial which fails now shows nothing.
     """
@@ -99,7 +99,7 @@ def _install(version: str, source: str, run: Callable[[], None], *remarks: str) 
 
 
 def _download(wheel: sage.Wheel, asks: Callable[[str], bool] | None) -> None:
-    """Install `wheel`. If that fails, offer version 1 with `asks`, if there is any use in it."""
+    """Install `wheel`. If that fails, use `asks` to offer version 1, unless that would not help."""
     with ScratchFolder() as folder:
         command = sage_file.command_for(wheel.address, wheel.sha256, folder)
         try:

@@ -31,7 +31,7 @@ class WheelFile(NamedTuple):
 
 
 def meant_by(typed: str, torch: Torch) -> str | None:
-    """Return `typed`, or for a folder its newest wheel whose name does not say that it is for another torch."""
+    """Return the path `typed`. For a folder, return its newest wheel that is not named for another torch."""
     folder = Path(paths.existing(typed))
     if not folder.is_dir():
         return typed

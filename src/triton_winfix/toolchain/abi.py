@@ -47,7 +47,7 @@ def misfit(library: bytes, source: bytes) -> str | None:
 
 
 def doubt_of_name(source: bytes) -> str | None:
-    """Return why not to trust a cached helper whose name does not say which Python it is for, as up to Triton 3.3.
+    """Return why not to trust a cached helper whose file name has no Python version, as up to Triton 3.3.
 
     Return None if any Python's build of `source` would do.
     """

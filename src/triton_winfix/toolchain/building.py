@@ -127,7 +127,7 @@ def _our_attempt(compiler: CCompiler, job: Job, python_include: str) -> Attempt:
 
 
 def _without_a_good_build(job: Job) -> str:
-    """Return the path of Triton's own build, or else of one that only failed to load. Else raise Triton's error."""
+    """Return the path of Triton's own build, or else of one that built but did not load. If there is none, raise."""
     stocks_first = sorted(job.attempts, key=lambda attempt: attempt.python_include is not None)
     for attempt in stocks_first:
         if attempt.library is not None:

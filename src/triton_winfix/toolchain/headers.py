@@ -76,7 +76,7 @@ def roots() -> list[str]:
 
 
 def why_not_ours() -> str | None:
-    """Return what our own Python.h is not tested for, such as "this platform", or None if it may be used here."""
+    """Return what keeps us from using our own Python.h, such as "this platform", or None if nothing does."""
     if sysconfig.get_platform() != "win-amd64" or sys.implementation.name != "cpython":
         return "this platform"
     if sysconfig.get_config_var("Py_GIL_DISABLED") or hasattr(sys, "gettotalrefcount"):

@@ -41,7 +41,7 @@ def compile_with(compiler: CCompiler, job: Job, python_include: str) -> Compiler
 
 
 class _WorkFolder:
-    """The compiler's working folder. What it cannot open in place is copied here, and named by a relative path."""
+    """The compiler's working folder. A file whose path the compiler cannot open is copied here."""
 
     def __init__(self, folder: str, held: contextlib.ExitStack, for_batch_file: bool) -> None:
         self.folder, self._held = folder, held

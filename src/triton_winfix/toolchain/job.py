@@ -7,7 +7,7 @@ from enum import Enum, auto
 
 
 class LoadTest(Enum):
-    """The builds that must be loaded before they count as good. To load a library runs its start-up code."""
+    """Which builds must be loaded before they count as good. Loading a library runs its start-up code."""
 
     NONE = auto()  # the caller wants the file alone
     OURS = auto()  # Triton is about to load its own build, which is proof enough

@@ -29,7 +29,7 @@ def load_failure(path: str) -> OSError | None:
 
 
 def is_the_systems_doing(refusal: OSError | None) -> bool:
-    """Return whether `refusal` shows that Windows would refuse any build of the helper."""
+    """Return whether `refusal` shows that Windows would refuse the helper, whichever compiler had built it."""
     known = loader_errors.of(refusal)
     return bool(known and known.meets_every_build)
 

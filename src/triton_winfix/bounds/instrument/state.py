@@ -23,7 +23,7 @@ Given = dict[str, Any]  # the arguments of a call, by name
 
 @dataclass
 class Instrumentation:
-    """What goes into one checked kernel, and what is learnt on the way. Only the thread that builds it may use it."""
+    """The state of adding checks to one kernel. Only the thread that builds that kernel may use it."""
 
     kernel: SourceLine
     options: Options
@@ -45,7 +45,7 @@ class Instrumentation:
 
     @property
     def may_be_joining(self) -> bool:
-        """Return whether two types that are compared now may be those of values that meet in a branch or a loop."""
+        """Return whether the code generator may be comparing the types of values that meet after a branch or a loop."""
         return not (self.table or self.is_busy or self.is_in_an_operator)
 
 

@@ -22,7 +22,7 @@ _REPAIRS = {
 
 @check("activation", is_quick=False)
 def activation(pc: Pc) -> Finding:
-    """Return whether triton_winfix is on. To be off is a warning only if another check counts on a repair."""
+    """Return whether triton_winfix is on. If it is off, that is a warning only where another check needs a repair."""
     if settings.switched_off():
         return warning(f"{settings.SWITCH} turns triton_winfix off, so it repairs nothing.")
     if not settings.WINDOWS and not settings.portable():

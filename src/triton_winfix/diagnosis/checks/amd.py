@@ -53,7 +53,7 @@ def runtime(pc: Pc) -> Finding | None:
 
 @check("amd.msvc", maker="amd", is_quick=False)
 def msvc(pc: Pc) -> Finding | None:
-    """If the helper's build needs MSVC, the check of the compiler fails and says so."""
+    """Report whether MSVC is installed. If the helper's build needs it, the check of the compiler fails instead."""
     if msvc_tools.installations() and msvc_tools.sdk():
         return ok("MSVC's and the Windows SDK's headers are there for clang-cl.")
     return ok("MSVC is not installed, so AMD's helper is left to another compiler.") if settings.WINDOWS else None

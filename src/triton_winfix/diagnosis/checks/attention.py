@@ -71,7 +71,7 @@ def namesake(pc: Pc, error: Error) -> Finding | None:
 
 @check("sageattention.mode")
 def safe_mode(pc: Pc, error: Error) -> Finding:
-    """Return the way round an overflow, which depends on the version."""
+    """Return how to avoid SageAttention's overflow, which depends on its version."""
     if not sage.has_version_2():
         return Finding("", sage.WITHOUT)
     return Finding("", Fix(f"First {sage.SAFE_MODE}. If that does not help, run without SageAttention."))

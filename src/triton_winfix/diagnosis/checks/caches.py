@@ -125,7 +125,7 @@ def damage(pc: Pc) -> Finding:
 
 @check("cache.torch-compile", is_quick=False)
 def of_torch_compile(pc: Pc) -> Finding | None:
-    """Return where torch.compile's cache is and how large. It is a warning only if there is something to lose."""
+    """Return the place and size of torch.compile's cache, as a warning if it is large or a clean-up may take it."""
     if not pc.torch:
         return None
     root = places.inductor_root()

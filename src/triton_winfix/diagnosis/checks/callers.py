@@ -1,4 +1,4 @@
-"""Checks, after an error, the code round Triton: the packages that it needs, and those that call it."""
+"""Checks, after an error, the packages that Triton needs and the packages that call it."""
 
 from __future__ import annotations
 
@@ -59,7 +59,7 @@ def bitsandbytes(pc: Pc, error: Error) -> Finding | None:
 
 @check("packages.old-xformers")
 def xformers(pc: Pc, error: Error) -> Finding | None:
-    """Return a finding if xformers is from before Triton 3.3. If torch is too, it is Triton that does not fit."""
+    """Return a finding if xformers is too old for Triton 3.3. If torch is as old, blame Triton instead."""
     version = _may_have_called("xformers", error) and _older_than("xformers", "0.0.30")
     if not (version and pc.torch):
         return None

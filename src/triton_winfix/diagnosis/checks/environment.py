@@ -57,7 +57,7 @@ def variables(pc: Pc) -> Finding | None:
 
 @check("security.smart-app-control")
 def smart_app_control(pc: Pc) -> Finding | None:
-    """It blocks files that have no signature. Triton's and many of torch's have none."""
+    """Report whether Smart App Control is on. It blocks unsigned files, such as Triton's and many of torch's."""
     if not settings.WINDOWS:
         return None
     on, evaluating, state = 1, 2, windows_settings.smart_app_control()

@@ -97,7 +97,7 @@ def capability(pc: Pc, error: Error | None = None) -> Finding | None:
 
 @check("gpu.other-cards", maker="cuda")
 def other_gpus(pc: Pc) -> Finding | None:
-    """torch uses the first GPU unless it is told otherwise. An old one may just drive the display."""
+    """Warn if Triton cannot use a second GPU. An old one may just drive the display, so it does not count."""
     others = (each for each in driver.ask().gpus[1:] if not compatibility.is_before_ampere(each.capability))
     unfit = [found.cause for each in others if (found := not_in_triton(each, pc.triton))]
     return warning("Triton cannot use every GPU.", None, *unfit) if unfit else None
@@ -119,7 +119,7 @@ def not_in_triton(gpu: Gpu, triton: Release | None) -> Finding | None:
 
 @check("gpu.architectures", maker="cuda")
 def architectures(pc: Pc, error: Error | None = None) -> Finding | None:
-    """Return whether torch has code for the GPU. If torch cannot be asked, only its CUDA can show that it has none."""
+    """Return whether torch has code for the GPU. If torch cannot be asked, judge by its CUDA version."""
     if not (pc.gpu and pc.torch and pc.torch.cuda):
         return None
     listed = pc.probe("torch").facts.get("import", {}).get("architectures")
@@ -137,7 +137,7 @@ def architectures(pc: Pc, error: Error | None = None) -> Finding | None:
 
 @check("gpu.extension", maker="cuda")
 def extension_without_code(pc: Pc, error: Error) -> Finding | None:
-    """Return what else has no code for the GPU, if torch is not known to lack it."""
+    """Return a finding that blames a compiled extension for lacking the GPU's code, unless torch lacks it."""
     torchs = pc.findings("gpu.architectures", error)
     if not (torchs and pc.gpu and pc.torch):
         return None

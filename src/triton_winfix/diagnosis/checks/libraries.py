@@ -71,7 +71,7 @@ def _fix(fault: Fault) -> Fix:
 
 
 def _fix_for_a_stray(path: str) -> Fix:
-    """Return the fix for a DLL of another torch that this one loads without needing it. For others it is empty."""
+    """Return the fix for a DLL that another torch has left and this one does not need. Else return an empty fix."""
     stray = torch_files.stray_library(path)
     is_needless = stray and not packages.is_needed_by_torch(os.path.basename(path).lower())
     return stray.how_to_fix.after(stray.cause) if stray and is_needless else Fix()

@@ -49,7 +49,7 @@ class Pc:
         self._locks = {name: threading.Lock() for name in (*CHECKS, "Triton's probe", "torch's probes")}
 
     def forget(self, probe: str | None = None) -> None:
-        """Drop every fact and finding, and that probe's result or else all, because a package has changed."""
+        """Drop all facts and findings after a package has changed, and the result of that probe, or of all probes."""
         self.probes = {name: each for name, each in self.probes.items() if probe not in (None, name)}
         self._found = {}
         for name in [name for name, each in vars(Pc).items() if isinstance(each, cached_property)]:
@@ -160,7 +160,7 @@ class Pc:
         return [each for each in later if each not in self.probes and (each != "sage" or installed.version(sage.NAME))]
 
     def patch_when_on(self, patch: str) -> Status:
-        """Return the state that a patch has once its target is imported. A probe tries that, since it may crash."""
+        """Return the state that a patch has once its target is imported. A child process does the import."""
         name = f"patch {patch}"
         if name not in self.probes:
             switches = [settings.SWITCH, settings.DISABLE, settings.STRICT]

@@ -1,4 +1,4 @@
-"""Checks, after an error that a patch is made for, what keeps that patch from repairing it on this PC."""
+"""Checks, after an error that a patch should repair, why that patch cannot repair it on this PC."""
 
 from __future__ import annotations
 
@@ -38,7 +38,7 @@ def compiler(pc: Pc, error: Error) -> Finding | None:
 
 @check("repair.driver", maker="cuda")
 def nvidia_driver(pc: Pc, error: Error) -> Finding | None:
-    """A driver from before CUDA 12 calls even a whole kernel of Triton's invalid."""
+    """Return a finding if the driver is from before CUDA 12. Such a one rejects even an undamaged kernel."""
     if "cuda_utils" in error.message and driver.ask() == driver.NONE:
         return _cannot("NVIDIA's driver is missing.", fixes.NEW_DRIVER)
     if "image is invalid" in error.message and driver.NONE.cuda < driver.ask().cuda < (12, 0):

@@ -104,7 +104,7 @@ def _is_same_file(typed: str, path: str) -> bool:
 
 @check("toolchain.toolkit")
 def toolkit(pc: Pc, error: Error) -> Finding | None:
-    """Return how Triton gets a ptxas of its own, after it has run that of a CUDA toolkit which it does not know."""
+    """Return the fix for a Triton that has run the ptxas of a CUDA toolkit which it does not know."""
     has_its_own = programs.find("ptxas", [bundled.nvidia("bin") or ""])
     if has_its_own and os.environ.get(ptxas_fallback.SETTING):
         return Finding("", Fix(f"Remove the setting {ptxas_fallback.SETTING}. Triton then uses its own ptxas."))

@@ -1,4 +1,4 @@
-"""Judges the three trials: a kernel, SageAttention and `torch.compile`. A pass in part is not `certain`."""
+"""Judges the three trials: a kernel, SageAttention and `torch.compile`. One that ran only in part is not `certain`."""
 
 from __future__ import annotations
 

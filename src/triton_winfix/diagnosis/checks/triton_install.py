@@ -47,7 +47,7 @@ def whole_triton(pc: Pc, error: Error | None = None) -> Finding | None:
 
 
 def _shadow(error: Error | None) -> str | None:
-    """Return the user's own file or folder that has Triton's name. A log may be from another folder than this one."""
+    """Return the user's own file or folder that is named `triton`, and so hides the real package."""
     if error and re.search("is not a package|partially initialized", error.message):
         for script in (each for each in error.frames if ntpath.basename(each) == "triton.py" and not package_of(each)):
             return script
@@ -97,7 +97,7 @@ def stray_backends(pc: Pc) -> Finding | None:
 
 @check("packages.pair", unless="packages.triton")
 def pair(pc: Pc, error: Error | None = None) -> Finding | None:
-    """Return whether torch and Triton are made for each other. A newer Triton will do, until something fails."""
+    """Return whether torch and Triton are made for each other. A newer Triton is accepted until something fails."""
     if not (pc.torch and pc.triton):
         return None
     (name, version), wanted = next(iter(pc.tritons.items())), pc.wanted_triton

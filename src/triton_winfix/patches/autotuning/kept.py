@@ -31,7 +31,7 @@ class KeptResult:
 
     @staticmethod
     def claim_or_discard(request: AutotuneRequest) -> KeptResult | None:
-        """Return where the result may be kept, or if its key was claimed before, remove what was kept.
+        """Return where to keep the result, or None. If this process has tuned that key before, remove the kept result.
 
         A program that tunes one key twice is measuring. Nothing is kept for that key, so each of its starts is timed.
         None means that nothing is to be kept.

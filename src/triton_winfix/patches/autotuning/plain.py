@@ -70,7 +70,7 @@ def has_only_tritons_steps(request: AutotuneRequest, hooks_from: Sequence[str] =
 
 
 def _is_asked_by_triton() -> bool:
-    """Return whether Triton's `run` asks for the timing. It takes every config, which a subclass's need not."""
+    """Return whether the caller is Triton's own `run`, which times every config. A subclass's `run` may skip some."""
     callers = (str(frame.f_globals.get("__name__")) for frame, _ in traceback.walk_stack(None))
     return next(name for name in callers if name.partition(".")[0] not in ("triton_winfix", "wrapt")) == AUTOTUNER
 

@@ -120,7 +120,7 @@ def _close(timings: dict[int, Timing], margin: float) -> list[int]:
 
 
 def _behind(timing: Timing, best: Timing) -> Timing:
-    """Return a loser's timing, raised above the winner's if need be. A GPU slows as it heats up."""
+    """Return a loser's timing, raised above the winner's if it is not. The GPU may have slowed down in between."""
     if median(timing) > median(best):
         return timing
     return [each * _INTO_FULL for each in best] if isinstance(best, list) else best * _INTO_FULL

@@ -24,7 +24,7 @@ _TRANSFORMS = re.compile(r"functorch|vmap|_dual")
 
 
 class Spare:
-    """A copy of a graph, since a compile changes its own. Its code is generated only if it is needed."""
+    """A copy of a graph, kept because a compile changes the original. Its code is generated only if it is needed."""
 
     def __init__(self, graph: Graph) -> None:
         self._original, self._nodes = graph, copy.deepcopy(graph.graph)  # this shares the tensors
@@ -37,7 +37,7 @@ class Spare:
         return graph
 
     def for_eager(self) -> Graph:
-        """Return the copy with real checkpoints. Dynamo's leave it to a compiler to draw the same numbers again."""
+        """Return the copy with real checkpoints. Dynamo's own rely on a compiler to repeat their random numbers."""
         for part in filter(_is_graph, (graph := self.as_it_was()).modules()):
             for node in part.graph.nodes:
                 if getattr(node.target, "__name__", None) == "tag_activation_checkpoint":
@@ -47,7 +47,7 @@ class Spare:
 
 
 def _checkpoint(body: Graph, *inputs: object, preserve_rng_state: bool = True, **_: object) -> object:
-    """Run `body` under eager torch's checkpoint. That saves its arguments, so it gets only their devices."""
+    """Run `body` under torch's eager `checkpoint`. Since that saves its arguments, pass it only their devices."""
     torch = sys.modules["torch"]
     devices = [torch.empty(0, device=each.device) for each in inputs if isinstance(each, torch.Tensor)]
     options = {"use_reentrant": False, "preserve_rng_state": preserve_rng_state}
@@ -157,7 +157,7 @@ def _fits_in_a_piece(node: Node, graph: Graph, is_eager: Callable[[Node], bool],
 
 
 def _is_apart(node: Node, piece: list[Node]) -> bool:
-    """Return whether the node has only the CPU's memory, and the piece only the GPU's, so that either may run first."""
+    """Return whether the node uses only CPU memory and the piece only GPU memory, so that either may run first."""
 
     def is_all(nodes: list[Node], *, on_the_cpu: bool) -> bool:
         touched = (each for one in nodes for each in (one, *one.all_input_nodes))

@@ -37,7 +37,7 @@ _FOR_PIECES = {
 
 @dataclass
 class _StockTry:
-    """Stock's attempt at one graph. It is doomed once we see that one of its kernels would fail at the launch."""
+    """Stock's attempt to compile one graph. It counts as failed if one of its kernels would fail at the launch."""
 
     is_doomed: bool = False
 
@@ -180,7 +180,7 @@ def _is_allowed(options: dict[str, Any]) -> bool:
 
 
 def _load_cxx(call: Call[object], /, *args: object, **options: object) -> object:
-    """Let dynamo check shapes in Python if it cannot build its guards. It does so only after one type of error."""
+    """Let dynamo check tensor shapes in Python if it cannot build its C++ guards, whatever the build's error is."""
     try:
         return call()
     except Exception as error:

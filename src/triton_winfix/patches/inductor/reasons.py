@@ -62,7 +62,7 @@ def apply(changes: Changes) -> None:
 
 
 def _generate(call: Call[object], /, self: object, *args: object, **options: object) -> object:
-    """Give the notice its reason, now that the cache has not served. Outside a function, it is a backward pass."""
+    """Tell the notice why the cache has missed, and compile. A compile outside any function is a backward pass."""
     with nullcontext() if _current.value else _announcing(_name_of_a_later_graph()):
         with attempting("find why a graph is compiled", Exception):
             _explain(_state_of_the_cache())

@@ -1,4 +1,4 @@
-"""Reads inductor's templates as UTF-8 where the system's code page, which torch uses up to 2.13, cannot."""
+"""Reads inductor's templates as UTF-8 if the system's code page cannot decode them. torch uses that up to 2.13."""
 
 from __future__ import annotations
 

@@ -62,7 +62,7 @@ def _kernels_in(path: str) -> Iterator[Caller]:
 
 
 def _configs(name: str, source: str) -> list[Caller]:
-    """Return a caller for each configuration of a kernel that is still to be compiled."""
+    """Return a caller for each config of a kernel that is still to be compiled."""
     if _inductor("async_compile").CompiledTritonKernels.get(source) is not None:  # it came with a cached graph
         return []
     kernel = _inductor("codecache")._load_triton_kernel_from_source(name, source)

@@ -110,7 +110,7 @@ def _compile_until_it_loads(call: Call[object]) -> object:
 
 
 def _prepare_another_try(this: Compile, error: Exception) -> bool:
-    """Return whether another try can help, and have that try pass over what may have caused `error`."""
+    """Return whether another try can help. If so, make it ignore the cached files that may have caused `error`."""
     if error is not this.build.load_error:
         return start_up.drop_wrong_versions()
     if this.build.distrusts_cache:  # it was compiled afresh, so only a clean-up can still be to blame
@@ -165,7 +165,7 @@ def prepare_for_workers(changes: Changes) -> None:
 
 
 def _take_turns(call: Call[object], source: AstSource, /, *args: object, **options: object) -> object:
-    """Run Triton's front end, on one worker at a time. It needs the GIL, so to share that only delays ptxas."""
+    """Run Triton's front end on one worker at a time. It holds the GIL, so running several only delays ptxas."""
     with (role.value and role.value.front_end) or nullcontext():
         return call()
 

@@ -26,7 +26,7 @@ from .triton_shapes import BuildModule, Folders
 
 
 class Try(Enum):
-    """The ways to get a helper. A request takes the first, and at most the others in this order."""
+    """The ways to get a helper. A request starts with the first, and after a failure may go on to a later one."""
 
     FIRST = auto()
     AGAIN = auto()  # the helper did not load, but only because an antivirus or a clean-up had it
@@ -89,7 +89,7 @@ class HelperRequest:
         return self.path
 
     def _needs_own_name(self, store: Store, name: str) -> bool:
-        """Return whether to store the helper under our `.winfix` name, and leave Triton's to another Python's file."""
+        """Return whether to store the helper under our `.winfix` name, since Triton's holds another Python's file."""
         if not _is_repair_on():
             return False
         is_taken_for_ours = os.path.exists(extended(store.path_of(_own_name(name))))
@@ -207,7 +207,7 @@ def _objection(path: str, request: HelperRequest) -> str | None:
 
 
 def _we_choose_the_headers() -> bool:
-    """Return whether a second build could get other headers than the first."""
+    """Return whether we can give a second build other Python headers than the first had."""
     is_wrapped = user_changes.is_build_wrapped() or user_changes.is_check_call_wrapped()
     return is_on("compiler") and not is_wrapped and not user_changes.has_own_builder()
 

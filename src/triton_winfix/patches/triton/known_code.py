@@ -154,6 +154,6 @@ def _require_trusted(module: str | None) -> None:
 
 
 def _is_pythons(module: str) -> bool:
-    """Return whether that module is of the standard library, and not the one with which programs replace functions."""
+    """Return whether that module belongs to the standard library, and is not `unittest.mock`."""
     is_standard = module.partition(".")[0] in sys.stdlib_module_names or module.startswith(_GENERATED)
     return is_standard and module != "unittest.mock"

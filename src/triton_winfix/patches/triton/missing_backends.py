@@ -18,7 +18,7 @@ _NAMES = {"cuda": "nvidia", "amd": "amd", "xpu": "intel"}
 
 
 def at_import(changes: Changes) -> None:
-    """Add a label for `status()`. The import hook calls `catch`, so nothing is left to wrap."""
+    """Do nothing but give `status()` a label. The import hook calls `catch`, so there is no function to wrap."""
     changes.names.append("the import of triton.backends")
 
 

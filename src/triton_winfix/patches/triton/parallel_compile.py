@@ -31,7 +31,7 @@ _TOLERATED = ("CompileTimeAssertionFailure", "OutOfResources", "PTXASError")
 
 
 class _Collected(BaseException):
-    """Ends a caller at its call of `triton.compile`. Inductor would log an `Exception`."""
+    """Raised to stop a caller at its call of `triton.compile`. It is no `Exception`, which inductor would log."""
 
 
 def compile_ahead(
@@ -57,7 +57,7 @@ def run(
     most_threads: int | None = None,
     meanwhile: Callable[[object], None] | None = None,
 ) -> None:
-    """Run `compiles` on threads, and wait for them. Does nothing if there is only one of either.
+    """Run `compiles` on threads, and wait for them. Do nothing if there is only one compile, or only one thread.
 
     Raises only what the program's handler of a signal raises, as for Ctrl-C.
     """
@@ -135,7 +135,7 @@ def _end(pool: Executor, futures: Sequence[Future[Any]]) -> None:
 
 
 def _work(compile_one: Work, worker: Role, start: Future[int]) -> object:
-    """Compile one kernel on a worker, and return it or None. Raises only if the others are no longer worth it.
+    """Compile one kernel on a worker, and return it or None. Raise only if the remaining compiles are useless.
 
     `start` gives the GPU once all work is submitted. Until then, Ctrl-C could lose the future of a running compile.
     """

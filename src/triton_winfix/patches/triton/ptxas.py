@@ -1,4 +1,4 @@
-"""Replaces a ptxas that fails with another, or shows its log. An antivirus on its temp files fails no compile."""
+"""Replaces a ptxas that fails with another, or shows its log. An antivirus that holds its temp files does no harm."""
 
 from __future__ import annotations
 

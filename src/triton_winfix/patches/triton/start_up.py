@@ -1,4 +1,4 @@
-"""Answers from a memo what Triton would work out at every start: the hash of its own files, and ptxas's version.
+"""Gives Triton two stored values that it would compute at every start: the hash of its files, and ptxas's version.
 
 Only `clean_process` computes what is stored. This side reads it, and only where the program has wrapped or mocked
 nothing that the value would have come from.
@@ -43,7 +43,7 @@ def apply(changes: Changes) -> None:
 
 
 class _MemoHandlers:
-    """Answers Triton's two questions from memos. `home` is the module that defines `triton_key`."""
+    """Gives Triton its own hash and ptxas's version from memos. `home` is the module that defines `triton_key`."""
 
     def __init__(self, home: ModuleType) -> None:
         self._home = home
@@ -90,7 +90,7 @@ class _MemoHandlers:
 
 
 def drop_wrong_versions() -> bool:
-    """Ask each program whose version came from a memo, and drop the memos that differ. Return whether any did."""
+    """Run each program whose version came from a memo, and drop each wrong memo. Return whether there was one."""
     if _is_subprocess_changed():  # a mock would answer
         return False
     with attempting("check the remembered versions", Exception):

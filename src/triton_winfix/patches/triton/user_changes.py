@@ -1,4 +1,4 @@
-"""Finds what the program, or another tool, has changed in Triton. There we leave more to Triton's own code."""
+"""Finds what the program or another tool has changed in Triton. Where something is changed, our patches do less."""
 
 from __future__ import annotations
 
