@@ -1,6 +1,6 @@
 """Set up whatever is missing, then test, lint or benchmark. Needs only Python 3.10 or newer.
 
-python dev.py test [--quick | --all] [--on STACK] [PYTEST ARGS]
+python dev.py test [--quick | --rest | --all] [--on STACK] [PYTEST ARGS]
 python dev.py lint
 python dev.py bench [ARGS]            run `triton-winfix bench` on this machine
 python dev.py dist                    put the wheel, the sdist and the ComfyUI node into dist/
@@ -26,12 +26,11 @@ TOOL_PACKAGES = ["uv", "py-rattler==0.30.0", "ruff", "mypy", "import-linter", "t
 TOOL_PACKAGES += ["charset-normalizer", "filelock", "packaging", "portalocker", "rich", "wrapt"]  # for their types
 # Three workers keep two cores busy, since a process under Wine often waits for Wine's server.
 PYTEST = ["-m", "pytest", "-q", "-n3", "--dist=worksteal"]
+TIMES = {"first": "", "rest": "", "all": ""}
 
 
 def enter_tools_environment():
     """Run this script again in a private environment that holds the tools."""
-    if Path(sys.prefix).resolve() == TOOLS.resolve():
-        return
     python, marker = stacks.venv_python(TOOLS), TOOLS / "packages.txt"
     if not (python.exists() and marker.exists() and marker.read_text().split() == TOOL_PACKAGES):
         print(f"Installing the tools in {TOOLS}", flush=True)
@@ -58,21 +57,36 @@ def lint(_):
         return max(subprocess.call([tools / tool, *words], cwd=PROJECT, env=env) for tool, *words in commands)
 
 
+def parse_test(arguments):
+    parser = argparse.ArgumentParser(prog="dev.py test", allow_abbrev=False)
+    extent = parser.add_mutually_exclusive_group()
+    extent.add_argument("--quick", action="store_true", help="only the tests that launch no kernel, without Wine")
+    extent.add_argument("--rest", action="store_true", help="the tests that CI runs after those of a plain run")
+    extent.add_argument("--all", action="store_true", help="every test, with every case of the slow ones")
+    parser.add_argument("--on", action="append", choices=stacks.STACKS, help="run pytest on this stack only")
+    return parser.parse_known_args(arguments)
+
+
+def announce_test(arguments):
+    """Say how long these tests take and what they download, unless the user has picked some."""
+    options, pytest_arguments = parse_test(arguments)
+    if not (options.quick or options.on or pytest_arguments):
+        print(TIMES["all" if options.all else "rest" if options.rest else "first"], flush=True)
+
+
 def test(arguments):
     from lab import build, wine
 
-    parser = argparse.ArgumentParser(prog="dev.py test", allow_abbrev=False)
-    parser.add_argument("--quick", action="store_true", help="only the tests that launch no kernel, without Wine")
-    parser.add_argument("--all", action="store_true", help="every case of the slow tests, and more Pythons")
-    parser.add_argument("--on", action="append", choices=stacks.STACKS, help="run pytest on this stack only")
-    options, pytest_arguments = parser.parse_known_args(arguments)
+    options, pytest_arguments = parse_test(arguments)
     if options.all:
         os.environ[stacks.EVERYTHING] = "1"
     if options.quick:
         options.on, pytest_arguments = ["3.8" if stacks.WINDOWS else "linux"], ["-m", "quick", *pytest_arguments]
     if not stacks.WINDOWS and not shutil.which("gcc"):
         wine.install("gcc", "gcc", "libc6-dev")
-    runs = {name: [] for name in options.on} if options.on else stacks.test_runs()
+    runs = stacks.all_runs() if options.all else stacks.other_runs() if options.rest else stacks.first_runs()
+    if options.on:
+        runs = {name: [] for name in options.on}
     failed = []
     with build.taking_orders():
         for name, selection in runs.items():
@@ -81,7 +95,10 @@ def test(arguments):
             nothing_selected = code == 5 and pytest_arguments
             if code and not nothing_selected:
                 failed.append(name)
-    return f"Tests failed on: {', '.join(failed)}" if failed else 0
+    if failed:
+        return f"Tests failed on: {', '.join(failed)}"
+    print("\nAll of these tests have passed.")
+    return 0
 
 
 def bench(arguments):
@@ -126,5 +143,8 @@ if __name__ == "__main__":
     commands = {command.__name__: command for command in (test, lint, bench, dist, python)}
     if len(sys.argv) < 2 or sys.argv[1] not in commands:
         sys.exit(__doc__)
-    enter_tools_environment()
+    if Path(sys.prefix).resolve() != TOOLS.resolve():
+        if sys.argv[1] == "test":
+            announce_test(sys.argv[2:])
+        enter_tools_environment()
     sys.exit(commands[sys.argv[1]](sys.argv[2:]))

@@ -19,7 +19,7 @@ jobs:
       - uses: actions/setup-python@v7
         with:
           python-version: "3.12"
-      - name: No patch stands down
+      - name: Every patch fits
         run: python dev.py test --on newest tests/hooking
       - name: Each fault fails on stock, and is repaired
         if: ${{ !cancelled() }}

@@ -20,6 +20,7 @@ jobs:
         with:
           python-version: "3.12"
       - run: python dev.py test
+      - run: python dev.py test --rest
 
   linux-and-wine:
     runs-on: ubuntu-24.04

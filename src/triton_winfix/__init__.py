@@ -12,7 +12,7 @@ if TYPE_CHECKING:
     from .bounds import OutOfBoundsError, Report, check_bounds
     from .diagnosis.finding import Finding
 
-__version__ = "0.3.0"
+__version__ = "0.4.0"
 __all__ = [
     "Finding",
     "OutOfBoundsError",

@@ -24,7 +24,7 @@ def test_without_a_gpu_it_compiles_and_says_what_it_left_out(machine):
 @pytest.mark.parametrize("stack", ["torch-oldest", "torch-newest"])  # these have numpy
 def test_with_numpy_the_values_are_checked_in_the_interpreter(machine, stack):
     text = machine.use(stack).command("bench", "--rounds", "1").ok().stdout
-    assert "patched: the result equals x + y in Triton's interpreter." in text
+    assert "With triton_winfix: the result equals x + y in Triton's interpreter." in text
     assert "compile, warm cache" in text
 
 

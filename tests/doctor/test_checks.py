@@ -82,7 +82,7 @@ def with_gpus(monkeypatch):
 
 
 def test_a_patch_that_stands_down_never_sends_the_user_to_an_index(with_gpus):
-    facts = {"import": {"version": "4.0", "stood_down": {"ptxas": "gone"}}}
+    facts = {"import": {"version": "4.0", "failed_patches": {"ptxas": "gone"}}}
     assert with_gpus(triton=Probe(facts)).problem("patches").how_to_fix.commands == ()
 
 

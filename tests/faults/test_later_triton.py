@@ -1,4 +1,4 @@
-"""The real Triton, edited as a later release might be. Each patch goes on repairing, or says that it stands down."""
+"""The real Triton, edited as a later release might be. Each patch goes on repairing, or says that it is turned off."""
 
 import pytest
 
@@ -105,7 +105,7 @@ def test_explain_claims_a_repair_only_while_the_patch_applies(machine):
 
 
 @pytest.mark.windows
-def test_an_error_whose_patch_has_stood_down_gets_its_fix_at_exit(machine):
+def test_an_error_whose_patch_is_turned_off_gets_its_fix_at_exit(machine):
     later(machine, RENAMED_BUILD)
     run = machine.shim(env={"CC": machine.temp}).failed("Our patch compiler does not apply here")
     assert "Unset CC." in run.stderr

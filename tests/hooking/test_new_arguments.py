@@ -1,4 +1,4 @@
-"""A function that has gained an argument: the call is handed on, or else the patch says that it stands down."""
+"""A function that has gained an argument: the call is handed on, or else the patch says that it is turned off."""
 
 import sys
 import types

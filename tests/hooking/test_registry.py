@@ -196,7 +196,7 @@ def test_a_patch_that_fails_is_logged_with_its_traceback(registry, caplog):
     caplog.set_level("INFO", "triton_winfix")
     registry.activate()
     importlib.import_module("target")
-    assert "the patch half stands down" in caplog.text
+    assert "the patch half is turned off" in caplog.text
     assert "Traceback" in caplog.text
 
 

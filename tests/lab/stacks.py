@@ -38,6 +38,26 @@ EARLIER_TORCH = {"2.6": ("2.6.0", "3.2"), "2.7.1": ("2.7.1", "3.3"), "2.8": ("2.
 EVERYDAY_TORCH = "2.14"
 # One for each shape of the seams: backends outside sys.modules, a launcher per signature, the newest.
 EVERYDAY_VERSIONS = ["3.1", "3.4", "3.8"]
+# The main repairs and explanations. They need no stack but those of EVERYDAY_VERSIONS.
+FIRST_TESTS = [
+    "tests/faults/test_each_repair.py",
+    "tests/faults/test_cache_root.py",
+    "tests/faults/test_cc.py",
+    "tests/faults/test_damage.py",
+    "tests/faults/test_exit_advice.py",
+    "tests/faults/test_folders.py",
+    "tests/faults/test_held_files.py",
+    "tests/faults/test_interrupted_writes.py",
+    "tests/faults/test_many_builders.py",
+    "tests/faults/test_ptxas.py",
+    "tests/autotuning/test_kept.py",
+    "tests/cache",
+    "tests/diagnosis/test_explanation.py",
+    "tests/diagnosis/test_table.py",
+    "tests/differential",
+    "tests/fs",
+    "tests/hooking",
+]
 PYTHONS = ["3.10", "3.11", "3.12", "3.13", "3.14"]
 PYTEST = ("pytest", "pytest-xdist", "hypothesis", "setuptools")
 LOWEST = (
@@ -120,7 +140,18 @@ def with_torch(version):
     return "torch-newest" if version == EVERYDAY_TORCH else f"torch-{version}"
 
 
-def test_runs():
+def first_runs():
+    """The stack that a plain `dev.py test` runs pytest on, with the tests that it runs."""
+    return {"3.8": FIRST_TESTS}
+
+
+def other_runs():
+    """The stacks that run pytest, each with all its tests that `first_runs` leaves out."""
+    runs = all_runs()
+    return runs | {"3.8": [f"--ignore={path}" for path in FIRST_TESTS]}
+
+
+def all_runs():
     """The stacks that run pytest, each with the tests that it runs."""
     # The oldest Python has the lowest dependencies too. Both run all that depends on either.
     core = [

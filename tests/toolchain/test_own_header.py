@@ -145,8 +145,8 @@ def test_our_header_is_refused_on_an_untested_python_with_the_fix(machine, embed
                 print(error)
 
     text = machine.shim(program).ok().stdout
-    assert "the source uses PySet_New, which our stand-in header does not declare" in text
-    assert "is not proven for Python 3.12" in text
+    assert "the source uses PySet_New, which our own Python.h does not declare" in text
+    assert "has not been tested for Python 3.12" in text
     assert text.count(f"then copy its `include` and `libs` folders into {folder}") == 2
     installs.link_tree(stacks.folder("3.8") / "include", folder / "include")
     assert machine.shim(program).launched().builds

@@ -10,6 +10,7 @@ from ..shell import our_command, with_instructions
 from . import output
 from .help import add_command
 
+_SIDES = {"stock": "Triton alone", "patched": "With triton_winfix"}
 _WITH_GPU = {
     "import": "import",
     "cold": "first launch, cold cache",
@@ -26,7 +27,7 @@ def add_to(commands: Any) -> None:
         commands,
         "bench",
         "time a small kernel with and without triton_winfix",
-        'In the table, "stock" is Triton alone, and "patched" is Triton with triton_winfix.',
+        "Without a GPU, it compiles the kernel, and checks its result in Triton's interpreter.",
         example="bench --rounds 9",
     )
     parser.add_argument("--json", action="store_true", help="print one JSON document")
@@ -69,14 +70,14 @@ def _show(document: dict[str, Any]) -> None:
         rows.append(
             [label, _cell(row["stock"]), _cell(row["patched"]), f"{row['ratio']:.2f}x" if row["ratio"] else "-"]
         )
-    output.print_table(["", "stock", "patched", "patched/stock"], rows)
+    output.print_table(["", *_SIDES.values(), "ratio"], rows)
     output.say()
     where = "on the GPU" if document["gpu"] else "in Triton's interpreter"
     for side, right in document["values_right"].items():
         if right is not None:
-            output.say(f"{side}: the result {'equals' if right else 'DIFFERS FROM'} x + y {where}.")
+            output.say(f"{_SIDES[side]}: the result {'equals' if right else 'DIFFERS FROM'} x + y {where}.")
     for side, error in document["errors"].items():
-        output.say(f"{side} failed: {error}")
+        output.say(f"{_SIDES[side]}: failed: {error}")
     for note in document["not_measured"]:
         output.say(note)
 

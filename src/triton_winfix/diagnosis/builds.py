@@ -39,16 +39,16 @@ def failure(job: Job, error: Exception) -> Finding:
     if lacks_msvc and job.language != "c":
         return Finding("This helper needs MSVC and the Windows SDK.", install_msvc())
     if job.header_problem and not headers.usable(job.include_dirs):
-        cause = f"{job.header_problem}, and our stand-in header is not proven for {headers.why_not_ours()}."
+        cause = f"{job.header_problem}, and our own Python.h has not been tested for {headers.why_not_ours()}."
         return Finding(cause, Fix(headers.fix()))
     with_ours = [each for each in job.attempts if each.python_include == headers.OWN]
     had_only_ours = bool(with_ours) and headers.usable(job.include_dirs) == [headers.OWN]
     if had_only_ours and any(_NAME_OF_PYTHONS.search(f"{each.failure} {each.output}") for each in with_ours):
-        return Finding(f"{job.header_problem}, and our stand-in header is not enough here.", Fix(headers.fix()))
+        return Finding(f"{job.header_problem}, and our own Python.h is not enough here.", Fix(headers.fix()))
     if lacks_msvc and job.backend == "amd" and any(each.python_include for each in job.attempts):
         cause = "TinyCC cannot build this helper for AMD. MSVC can, and so can ROCm's clang-cl once MSVC is installed."
         return Finding(cause, install_msvc())
-    advice = f"Our stand-in for Python's headers was in use, so the real ones may help. {headers.fix()}"
+    advice = f"Our own Python.h was in use, so Python's real headers may help. {headers.fix()}"
     return Finding("The cause is unknown. Each compiler's own words are above.", Fix(advice * had_only_ours))
 
 

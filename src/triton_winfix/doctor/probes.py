@@ -66,7 +66,7 @@ def import_triton() -> dict[str, Any]:
     import triton
 
     failed = {patch.name: patch.reason for patch in triton_winfix.status() if patch.state == "failed"}
-    return {"version": triton.__version__, "stood_down": failed}
+    return {"version": triton.__version__, "failed_patches": failed}
 
 
 def state_of_patch(name: str) -> list[str]:

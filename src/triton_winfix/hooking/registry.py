@@ -202,7 +202,7 @@ def _stand_down(patch: Patch, error: Exception) -> None:
 
     if settings.strict():
         raise error
-    log.info("triton_winfix: the patch %s stands down: %s", patch.name, _describe(error), exc_info=error)
+    log.info("triton_winfix: the patch %s is turned off: %s", patch.name, _describe(error), exc_info=error)
 
 
 def _describe(error: Exception) -> str:

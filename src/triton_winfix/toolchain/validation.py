@@ -31,7 +31,7 @@ def _flaw_of(library: bytes, job: Job, attempt: Attempt) -> str | None:
     if misfit:
         return f"its module does not fit: {misfit}"
     if attempt.python_include == headers.OWN and _undeclared(library):
-        return f"the source uses {_undeclared(library)}, which our stand-in header does not declare"
+        return f"the source uses {_undeclared(library)}, which our own Python.h does not declare"
     return None
 
 

@@ -41,10 +41,10 @@ def _not_tried(package: str) -> Finding:
 
 @check("patches", is_quick=False)
 def patches(pc: Pc) -> Finding | None:
-    stood_down = pc.probe("triton").facts.get("import", {}).get("stood_down")
-    if not stood_down:
+    failed = pc.probe("triton").facts.get("import", {}).get("failed_patches")
+    if not failed:
         return None
     # Our name is on no index, where a stranger could take it.
     fix = Fix("A newer triton-winfix may fit. Install it from where you got this one.")
-    evidence = (f"{name}: {why}" for name, why in stood_down.items())
-    return warning("Some of triton_winfix's patches do not fit this Triton, and stand down.", fix, *evidence)
+    evidence = (f"{name}: {why}" for name, why in failed.items())
+    return warning("Some of triton_winfix's patches do not fit this Triton, so they are turned off.", fix, *evidence)
