@@ -26,7 +26,12 @@ TOOL_PACKAGES = ["uv", "py-rattler==0.30.0", "ruff", "mypy", "import-linter", "t
 TOOL_PACKAGES += ["charset-normalizer", "filelock", "packaging", "portalocker", "rich", "wrapt"]  # for their types
 # Three workers keep two cores busy, since a process under Wine often waits for Wine's server.
 PYTEST = ["-m", "pytest", "-q", "-n3", "--dist=worksteal"]
-TIMES = {"first": "", "rest": "", "all": ""}
+FIRST_NOTICE = f"""\
+These tests take 5 to 10 minutes on two cores, and run the main repairs on the real triton-windows.
+The first time, they download about 1 GB: Python for Windows, three versions of triton-windows, MinGW and test tools.
+Off Windows, they also get Triton for Linux, and install Wine with apt. All else takes 5 GB in {stacks.HOME}."""
+REST_NOTICE = "These tests take 15 to 25 minutes on two cores. They also download torch, and need 17 GB in all."
+ALL_NOTICE = "These tests take up to two hours on two cores. They download each Triton and torch that we support."
 
 
 def enter_tools_environment():
@@ -71,7 +76,7 @@ def announce_test(arguments):
     """Say how long these tests take and what they download, unless the user has picked some."""
     options, pytest_arguments = parse_test(arguments)
     if not (options.quick or options.on or pytest_arguments):
-        print(TIMES["all" if options.all else "rest" if options.rest else "first"], flush=True)
+        print(ALL_NOTICE if options.all else REST_NOTICE if options.rest else FIRST_NOTICE, flush=True)
 
 
 def test(arguments):

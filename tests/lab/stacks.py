@@ -38,7 +38,7 @@ EARLIER_TORCH = {"2.6": ("2.6.0", "3.2"), "2.7.1": ("2.7.1", "3.3"), "2.8": ("2.
 EVERYDAY_TORCH = "2.14"
 # One for each shape of the seams: backends outside sys.modules, a launcher per signature, the newest.
 EVERYDAY_VERSIONS = ["3.1", "3.4", "3.8"]
-# The main repairs and explanations. They need no stack but those of EVERYDAY_VERSIONS.
+# The main repairs and explanations. None needs torch, which is the largest download.
 FIRST_TESTS = [
     "tests/faults/test_each_repair.py",
     "tests/faults/test_cache_root.py",

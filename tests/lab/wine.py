@@ -40,6 +40,7 @@ def prepare():
     if not _loader():
         install("64-bit Wine", "wine", "wine64")
     if not (PREFIX / "ready").exists():
+        print("Preparing Wine. It may say that the 32-bit rundll32.exe is missing, which does no harm.", flush=True)
         for command in (["wineboot", "-i"], ["winecfg", "-v", "win10"]):
             if run(command, os.environ):
                 sys.exit(f"Wine does not work here: `{' '.join(command)}` failed.")

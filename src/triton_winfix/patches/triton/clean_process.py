@@ -44,7 +44,7 @@ def ask_for(name: str, package: str, program: str | None) -> Any:
         raise
     value = memos.recall(name)
     if value is None:
-        log.debug("triton_winfix: %s could not be computed for later starts: %s", name, done.stderr.decode(errors="replace"))
+        log.debug("triton_winfix: could not compute %s: %s", name, done.stderr.decode(errors="replace"))
     else:
         memos.end_attempt(name)
     return value
