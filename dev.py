@@ -26,6 +26,7 @@ TOOL_PACKAGES = ["uv", "py-rattler==0.30.0", "ruff", "mypy", "import-linter", "t
 TOOL_PACKAGES += ["charset-normalizer", "filelock", "packaging", "portalocker", "rich", "wrapt"]  # for their types
 # Three workers keep two cores busy, since a process under Wine often waits for Wine's server.
 PYTEST = ["-m", "pytest", "-q", "-n3", "--dist=worksteal"]
+NO_TEST_SELECTED = 5  # pytest's exit status
 FIRST_NOTICE = f"""\
 These tests take 5 to 10 minutes on two cores, and run the main repairs on the real triton-windows.
 The first time, they download about 1 GB: Python for Windows, three versions of triton-windows, MinGW and test tools.
@@ -72,10 +73,26 @@ def parse_test(arguments):
     return parser.parse_known_args(arguments)
 
 
+def picks_tests(pytest_arguments):
+    return any(word.startswith(("-k", "-m")) or (PROJECT / word.split("::")[0]).exists() for word in pytest_arguments)
+
+
+def choose_runs(options, pytest_arguments):
+    """Return the stacks to run pytest on, each with its arguments."""
+    if options.quick:
+        return dict.fromkeys(options.on or ["3.8" if stacks.WINDOWS else "linux"], ["-m", "quick", *pytest_arguments])
+    if picks_tests(pytest_arguments):
+        return dict.fromkeys(options.on or stacks.all_runs(), pytest_arguments)
+    runs = stacks.all_runs() if options.all or options.on else stacks.first_runs()
+    if options.rest:
+        runs = stacks.other_runs()
+    return {name: [*runs.get(name, []), *pytest_arguments] for name in options.on or runs}
+
+
 def announce_test(arguments):
     """Say how long these tests take and what they download, unless the user has picked some."""
     options, pytest_arguments = parse_test(arguments)
-    if not (options.quick or options.on or pytest_arguments):
+    if not (options.quick or options.on or picks_tests(pytest_arguments)):
         print(ALL_NOTICE if options.all else REST_NOTICE if options.rest else FIRST_NOTICE, flush=True)
 
 
@@ -85,22 +102,18 @@ def test(arguments):
     options, pytest_arguments = parse_test(arguments)
     if options.all:
         os.environ[stacks.EVERYTHING] = "1"
-    if options.quick:
-        options.on, pytest_arguments = ["3.8" if stacks.WINDOWS else "linux"], ["-m", "quick", *pytest_arguments]
     if not stacks.WINDOWS and not shutil.which("gcc"):
         wine.install("gcc", "gcc", "libc6-dev")
-    runs = stacks.all_runs() if options.all else stacks.other_runs() if options.rest else stacks.first_runs()
-    if options.on:
-        runs = {name: [] for name in options.on}
-    failed = []
+    codes = {}
     with build.taking_orders():
-        for name, selection in runs.items():
+        for name, selection in choose_runs(options, pytest_arguments).items():
             print(f"\n===== {name} =====", flush=True)
-            code = build.run_python(name, [*PYTEST, *(pytest_arguments or selection)])
-            nothing_selected = code == 5 and pytest_arguments
-            if code and not nothing_selected:
-                failed.append(name)
-    if failed:
+            codes[name] = build.run_python(name, [*PYTEST, *selection])
+    if picks_tests(pytest_arguments):  # they may be for only some of the stacks
+        codes = {name: code for name, code in codes.items() if code != NO_TEST_SELECTED}
+    if not codes:
+        return "No test was selected."
+    if failed := [name for name, code in codes.items() if code]:
         return f"Tests failed on: {', '.join(failed)}"
     print("\nAll of these tests have passed.")
     return 0

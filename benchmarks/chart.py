@@ -55,7 +55,7 @@ def draw(seconds):
             "<style>text { font: 13px sans-serif }</style>",
             f'<rect width="800" height="{top}" fill="#fff"/>',
             '<text x="10" y="22" style="font-weight: bold">Seconds to the first result, on Linux with a GPU</text>',
-            '<text x="10" y="40">Each program has its own scale. A bar is a median, with its range.</text>',
+            '<text x="10" y="40">Each program has its own scale. Shorter is better.</text>',
             *parts,
             "</svg>\n",
         )
@@ -68,7 +68,7 @@ def bar(top, scale, rounds, label, colour):
     return [
         f'<rect x="{LEFT}" y="{top}" width="{max(1, round(scale * median))}" height="{BAR - 2}" fill="{colour}"/>',
         f'<path d="M{least} {top + 7}H{most}" stroke="#000" stroke-width="2"/>',
-        f'<text x="{most + 6}" y="{top + 12}">{median:.1f} s, {label}</text>',
+        f'<text x="{most + 6}" y="{top + 12}">{median:.{1 if median >= 1 else 2}f} s, {label}</text>',
     ]
 
 

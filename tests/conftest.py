@@ -54,13 +54,13 @@ def pytest_collection_modifyitems(config, items):
 
 
 def _slow(items):
-    """The cases that wait for --all. A test keeps one, unless it says `keep=0` or has just run on Linux."""
+    """The cases that wait for --all. A test keeps one, unless it says `keep=0` or CI runs it on Linux."""
     seen = Counter()
     for item in items:
         seen[item.function] += 1
-        ran_on_linux = _under_wine() and not item.get_closest_marker("windows")
+        runs_on_linux = _under_wine() and not item.get_closest_marker("windows")
         mark = item.get_closest_marker("slow")
-        if mark and seen[item.function] > mark.kwargs.get("keep", 0 if ran_on_linux else 1):
+        if mark and seen[item.function] > mark.kwargs.get("keep", 0 if runs_on_linux else 1):
             yield item
 
 

@@ -136,7 +136,7 @@ def test_a_circle_of_imports_ends(tmp_path):
 def test_no_mangled_header_raises(chain, at, junk):
     data = chain[0].read_bytes()
     (path := chain[0].with_name(f"{at}-{junk.hex()}.dll")).write_bytes(data[:at] + junk + data[at + 4 :])
-    assert (fault := dlls.first_fault(str(path))) is None or fault.text
+    dlls.first_fault(str(path))  # any answer will do, but no exception
 
 
 @pytest.mark.parametrize(

@@ -448,7 +448,7 @@ PADDING = "RuntimeError: " + "While the node worked on its input, " * 2
         (NEW, "torch/_inductor/runtime/hints.py"),
     ],
 )
-def test_a_prefix_or_a_broken_line_gives_the_clean_logs_answer(environment, log, how, line, file):
+def test_prefixes_and_wrapped_lines_do_not_change_the_explanation(environment, log, how, line, file):
     environment.has(**WRONG_PAIR)
     clean = "got prompt\n" + log(line, "a_package_with_a_long_name/and_a_long_folder/" * 2 + "main.py", file) + "done\n"
     expected = explained(clean).messages

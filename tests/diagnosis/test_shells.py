@@ -33,7 +33,7 @@ def variable_that_a_folder_names(monkeypatch):
     monkeypatch.setenv("WINFIX_SET", "expanded")
 
 
-def test_a_program_and_its_argument_in_any_folder(shell):
+def test_a_pasted_command_works_whatever_its_folder_is_named(shell):
     pythons = [shell.as_on_windows(shell.python_in(shell.folder / name)) for name in FOLDERS]
     lines = [line for each in pythons for line in shell.lines_for([command(each, str(shell.reporter), each, "end")])]
     assert shell.paste(lines) == [[each, "end"] for each in pythons]

@@ -51,6 +51,7 @@ def test_a_ptxas_that_fails(machine):
     assert f"{broken} fails" in repaired(machine.shim(env=env)).stderr
 
 
+@pytest.mark.slow(keep=1)
 def test_autotuning_is_quick_compiles_on_threads_and_is_kept(machine):
     stock = machine.stock(tune, env={"TRITON_CACHE_DIR": machine.folder / "stock"})
     winner, trials, _ = stock.launched().printed

@@ -110,7 +110,10 @@ def _install_release(version):
     """Install a release, for the tests of what it promised. This needs the repository's history."""
     if stacks.release(version).exists():
         return
-    archive = subprocess.check_output(["git", "archive", "--format=zip", stacks.RELEASES[version]], cwd=PROJECT)
+    try:
+        archive = subprocess.check_output(["git", "archive", "--format=zip", stacks.RELEASES[version]], cwd=PROJECT)
+    except (OSError, subprocess.CalledProcessError):
+        sys.exit("The tests also run our earlier releases, so they need git, and a clone with its whole history.")
     with tempfile.TemporaryDirectory(dir=stacks.HOME) as folder:
         source, target = Path(folder, "source"), Path(folder, "target")
         zipfile.ZipFile(io.BytesIO(archive)).extractall(source)

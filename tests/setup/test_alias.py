@@ -61,7 +61,7 @@ def test_no_alias_is_made_if_a_trial_fails(pc, gpu, probe):
     assert installed.version("triton") is None
 
 
-def test_it_goes_again_if_a_trial_then_fails(pc):
+def test_the_alias_is_removed_if_a_trial_fails_with_it(pc):
     pc.has(**TORCH, triton="3.4.0.post21")
     pc.fails["compile"] = installed.alias_version
     assert "undone" in pc.set_up("--yes", "--alias")[1]

@@ -124,7 +124,7 @@ def test_sageattention_is_installed_even_if_tritons_change_is_undone(pc):
     assert readiness.now()[:2] == (["Triton", "SageAttention", "torch.compile"], [])
 
 
-def test_one_whose_trial_fails_is_not_left_installed(pc):
+def test_a_sageattention_whose_trial_fails_is_removed(pc):
     pc.has(**TORCH)
     before, pc.fails["sage"] = pc.contents(), lambda: True
     assert pc.set_up("--yes", "--sage")[0] == 1

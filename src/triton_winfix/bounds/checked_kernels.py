@@ -125,12 +125,12 @@ class CheckedKernels:
 
         return compile_copy
 
-    def _copy_of(self, kernel: Any, config: Hashable) -> Any:
-        """Return the copy of `kernel` for `config`.
+    def _copy_of(self, kernel: Any, kind: Hashable) -> Any:
+        """Return the copy of `kernel` for this kind of build.
 
-        The options and each argument's slot in the table are compiled in, so each config needs its own.
+        The options and each argument's slot in the table are compiled in, so each kind needs its own.
         """
-        key = id(kernel), kernel.cache_key, config
+        key = id(kernel), kernel.cache_key, kind
         if key not in self._copies:
             kernel_copy = self._copies[key] = copy.copy(kernel)
             vars(kernel_copy).update(copy_of=kernel, pre_run_hooks=[], run=self._run.__get__(kernel_copy))

@@ -30,7 +30,7 @@ known_damage: set[str] = set()  # the folders of entries that were found damaged
 
 
 class Entry(Protocol):
-    """The folder of one key. Triton's FileCacheManager is one."""
+    """An object that knows the folder of one cache key, such as Triton's FileCacheManager."""
 
     cache_dir: str
     lock_path: str | None

@@ -70,14 +70,14 @@ def _show(document: dict[str, Any]) -> None:
         rows.append(
             [label, _cell(row["stock"]), _cell(row["patched"]), f"{row['ratio']:.2f}x" if row["ratio"] else "-"]
         )
-    output.print_table(["", *_SIDES.values(), "ratio"], rows)
+    output.print_table(["", *_SIDES.values(), "time with / alone"], rows)
     output.say()
     where = "on the GPU" if document["gpu"] else "in Triton's interpreter"
     for side, right in document["values_right"].items():
         if right is not None:
             output.say(f"{_SIDES[side]}: the result {'equals' if right else 'DIFFERS FROM'} x + y {where}.")
     for side, error in document["errors"].items():
-        output.say(f"{_SIDES[side]}: failed: {error}")
+        output.say(f"{_SIDES[side]}, it failed: {error}")
     for note in document["not_measured"]:
         output.say(note)
 

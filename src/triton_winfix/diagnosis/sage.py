@@ -1,7 +1,7 @@
 """Says which wheel of SageAttention fits this torch and this GPU.
 
-Version 2 for Windows is on no index, so no installer can be asked. Its maker's rule is in each wheel's version: the
-torch that it names, and the major version of CUDA.
+Version 2 for Windows is on no index, so no installer can be asked. Each wheel's version names the torch and the
+major version of CUDA that it is built for.
 """
 
 from __future__ import annotations

@@ -47,7 +47,7 @@ def _respelt(path: str) -> str:
 
 
 def _hide(text: str, start: int = 0) -> str:
-    """Return `text` with a `shell.variable`, or HIDDEN, for each name that ends after `start`."""
+    """Replace each private name in `text` that ends after `start` with a shell variable, or with HIDDEN."""
     home, names = os.path.expanduser("~").rstrip("\\/"), _names()
     homes = filter(None, (home, paths.short_name(home))) if os.path.basename(home) else ()
     patterns = {

@@ -1,7 +1,7 @@
 """Wraps a function of another package, once, and sends its calls to a handler of ours.
 
-No call goes round its handler in silence. A new argument is handed on if the shape tolerates that. Otherwise the patch
-stands down: as it is applied if the signature shows the change, and else at the first such call.
+No call skips its handler unnoticed. A new argument is passed on if the shape tolerates that. Otherwise the patch is
+turned off: when it is applied, if the signature shows the change, or else at the first such call.
 """
 
 from __future__ import annotations

@@ -19,7 +19,7 @@ _TORCHAUDIO_FOR_LATER_TORCH = "2.11.0"
 
 
 def choose(pc: Pc) -> Install | Finding | None:
-    """Return the install of the CUDA build, or why there is none. Return None if torch is no CPU-only build."""
+    """Return the step that installs torch's CUDA build, or why it cannot. Return None unless torch is CPU-only."""
     if pc.torch and not pc.torch.is_for_cpu:
         return None
     if why := cuda_torch.obstacle() or _lack_of_room():

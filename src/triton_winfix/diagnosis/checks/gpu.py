@@ -97,7 +97,7 @@ def capability(pc: Pc, error: Error | None = None) -> Finding | None:
 
 @check("gpu.other-cards", maker="cuda")
 def other_gpus(pc: Pc) -> Finding | None:
-    """Warn if Triton cannot use a second GPU. An old one may just drive the display, so it does not count."""
+    """Warn if Triton cannot use a second GPU. Volta and Turing GPUs, which it partly supports, do not count."""
     others = (each for each in driver.ask().gpus[1:] if not compatibility.is_before_ampere(each.capability))
     unfit = [found.cause for each in others if (found := not_in_triton(each, pc.triton))]
     return warning("Triton cannot use every GPU.", None, *unfit) if unfit else None

@@ -44,7 +44,7 @@ def tune(request: AutotuneRequest) -> list[Timing]:
 
 
 def _launches_as_before(request: AutotuneRequest, kept: list[Timing]) -> bool:
-    """Launch each config once, and return whether just those fail that had failed when the timings were kept."""
+    """Launch each config once, and return whether the same configs fail as when the timings were kept."""
     had_failed = list(map(rounds.has_failed, kept))
     working = [config for config, failed in zip(request.configs, had_failed, strict=True) if not failed]
     with request.compiling_ahead(working):
