@@ -70,7 +70,7 @@ class Doubled(torch.autograd.Function):
 
 
 def program_of(chance):
-    lines, on_gpu, on_cpu = ["row = state[0]"], ["x"], ["y"]
+    lines, on_gpu, on_cpu, drawn = ["row = state[0]"], ["x"], ["y"], []
     for number in range(chance.randint(4, 12)):
         a, b = chance.choices(on_gpu, k=2)
         line = chance.choice(LINES).format(a=a, b=b, c=chance.choice(on_cpu))
@@ -78,8 +78,10 @@ def program_of(chance):
             if f"{name} = " in line:
                 values.append(f"{name}{number}")
                 line = re.sub(rf"(?<!\.)\b{name}\b", values[-1], line)
+                if re.search("rand|dropout", line):  # torch.compile itself skips a random draw that nothing uses
+                    drawn.append(values[-1])
         lines.append(line)
-    lines.append(f"return {', '.join(on_gpu[-3:] + on_cpu[-2:])}")
+    lines.append(f"return {', '.join(dict.fromkeys(on_gpu[-3:] + on_cpu[-2:] + drawn))}")
     return "def program(x, y, state, before, now, count, step, scale):\n    " + "\n    ".join(lines)
 
 

@@ -148,9 +148,9 @@ def fake_torch(site, version, triton=None, more="", **options):
 
 
 def remove(path):
-    """Another test may be using the file through another link. A program that is loaded can still be renamed."""
+    """Remove a linked file or folder. Another test may hold it open through another link, so it may be only renamed."""
     for _ in range(100):
-        with contextlib.suppress(PermissionError):
+        with contextlib.suppress(PermissionError, IsADirectoryError):
             return path.unlink(missing_ok=True)
         with contextlib.suppress(PermissionError):
             return path.rename(path.with_name(f"removed-{os.urandom(4).hex()}"))

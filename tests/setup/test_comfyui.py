@@ -149,7 +149,7 @@ def server(machine):
 def portable(machine, embedded, server):
     site = embedded(installs.ONLY_US, "AI 绘图 (1)/python_embeded") / "Lib/site-packages"
     for ours in site.glob("*triton_winfix*"):
-        shutil.rmtree(ours) if ours.is_dir() else installs.remove(ours)
+        installs.remove(ours)
     installs.add(site, "parts", "pip")
     machine.env.update(PIP_RETRIES="0", NO_PROXY="127.0.0.1")
     made = Portable(machine, site, f"http://127.0.0.1:{server.server_port}")
@@ -232,7 +232,7 @@ def test_uv_checks_the_hash_of_the_download_too(portable, machine):
     path = portable.publish(FOR_OLD, "2.7")
     portable.unpack_the_node()
     portable.double_click(NO, YES)
-    shutil.rmtree(portable.site / "pip")
+    installs.remove(portable.site / "pip")
     machine.env["PATH"] += f";{installs.uv(machine.folder / 'tools').parent}"
     right = path.read_bytes()
     portable.publish(FOR_OLD, "2.7.1")
