@@ -31,7 +31,7 @@ FIRST_NOTICE = f"""\
 These tests take 5 to 10 minutes on two cores, and run the main repairs on the real triton-windows.
 The first time, they download about 1 GB: Python for Windows, three versions of triton-windows, MinGW and test tools.
 Off Windows, they also get Triton for Linux, and install Wine with apt. All else takes 5 GB in {stacks.HOME}."""
-REST_NOTICE = "These tests take 15 to 25 minutes on two cores. They also download torch, and need 17 GB in all."
+REST_NOTICE = "These tests take 20 to 30 minutes on two cores. They also download torch, and need 17 GB in all."
 ALL_NOTICE = "These tests take up to two hours on two cores. They download each Triton and torch that we support."
 
 
