@@ -14,6 +14,7 @@ from lab.environment import environment  # noqa: F401
 from lab.machine import Machine, build_stand_in
 from lab.pc import pc  # noqa: F401
 from lab.shells import shell  # noqa: F401
+from triton_winfix.diagnosis import compatibility
 
 settings.register_profile(
     "quick", derandomize=True, database=None, deadline=None, max_examples=100, suppress_health_check=list(HealthCheck)
@@ -98,6 +99,12 @@ def machine(new_machine, ready_memos):
     new_machine.memos.parent.mkdir(parents=True, mode=0o700)
     shutil.copytree(ready_memos, new_machine.memos)
     return new_machine
+
+
+@pytest.fixture
+def python(request, monkeypatch):
+    """Makes the table of releases answer for the Python whose version is the parameter."""
+    monkeypatch.setattr(compatibility, "sys", type("Python", (), {"version_info": request.param}))
 
 
 @pytest.fixture

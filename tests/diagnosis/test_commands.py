@@ -18,11 +18,6 @@ INDEX = "--index-url https://download.pytorch.org/whl"
 before_3_14 = pytest.mark.parametrize("python", [(3, 12)], indirect=True)
 
 
-@pytest.fixture
-def python(request, monkeypatch):
-    monkeypatch.setattr(compatibility, "sys", type("Python", (), {"version_info": request.param}))
-
-
 def lines(fix):
     """Without the interpreter."""
     return [" ".join(each.words).removeprefix(f"{sys.executable} ") for each in getattr(fix, "commands", fix)]

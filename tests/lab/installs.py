@@ -62,7 +62,8 @@ def embedded(stack, folder, with_us=True):
         if with_us and not stacks.STACKS[stack].has_us:
             link_tree(site_packages(ONLY_US), packages, without=_UNUSED)
     else:
-        link_tree(site_packages(stack), packages, without=_UNUSED)
+        ours = [] if with_us else [each.name for each in site_packages(stack).glob("*triton_winfix*")]
+        link_tree(site_packages(stack), packages, without=(*_UNUSED, *ours))
     return folder
 
 

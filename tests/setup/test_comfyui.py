@@ -147,9 +147,7 @@ def server(machine):
 
 @pytest.fixture
 def portable(machine, embedded, server):
-    site = embedded(installs.ONLY_US, "AI 绘图 (1)/python_embeded") / "Lib/site-packages"
-    for ours in site.glob("*triton_winfix*"):
-        installs.remove(ours)
+    site = embedded(installs.ONLY_US, "AI 绘图 (1)/python_embeded", with_us=False) / "Lib/site-packages"
     installs.add(site, "parts", "pip")
     machine.env.update(PIP_RETRIES="0", NO_PROXY="127.0.0.1")
     made = Portable(machine, site, f"http://127.0.0.1:{server.server_port}")

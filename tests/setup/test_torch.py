@@ -149,10 +149,10 @@ def test_where_it_must_not_it_says_why_and_changes_nothing(pc, monkeypatch, reas
     assert pc.contents() == before
 
 
-def test_a_version_without_a_fitting_build_is_told_which_has_one_and_no_double_click(pc):
+@pytest.mark.parametrize(("python", "closest"), [((3, 12), "2.7.1"), ((3, 14), "2.9.1")], indirect=["python"])
+def test_a_version_without_a_fitting_build_is_told_which_has_one_and_no_double_click(pc, python, closest):
     shutil.rmtree(pc.site / "torch-2.8.0.dist-info")
     pc.has("2.6.0", "3.2.0", gpu=120)
-    closest = "2.7.1" if sys.version_info < (3, 14) else "2.9.1"  # the first with a wheel for this Python
     assert f"torch {closest} has one" in pc.set_up("--yes", "--torch")[1]
     assert installed.version("torch") == "2.6.0"
     assert not readiness.now().can_setup_help
